@@ -12,6 +12,8 @@ from judgekit.errors import InputError
 
 V = TypeVar("V", bound=BaseModel)
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str)
+
 
 class Value(BaseModel):
     """An immutable, serialisable value. Numbers are never NaN or infinite."""
@@ -74,8 +76,7 @@ def parse_stored(kind: type[V], text: str, where: object, name: str, advice: str
 
 def digest(*parts: object) -> str:
     """A stable 128-bit hash of JSON values, in hex."""
-    text = json.dumps(parts, sort_keys=True, separators=(",", ":"), default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    return hashlib.sha256(_CANONICAL.encode(parts).encode()).hexdigest()[:32]
 
 
 def near_miss(name: str, candidates: Iterable[str]) -> str | None:

@@ -15,6 +15,7 @@ from judgekit.rubric.spec import Spec
 
 GIVEN_TO_RULES = ("level", "levels", "breaches", "evaluation_id", "score")
 DECISIONS = ("score", "passed", "veto", "critical")
+_NOT_JSON = Iterator | MappingView | Set | range
 
 
 @dataclass(frozen=True)
@@ -49,32 +50,40 @@ class Rules:
         self.decide_passing = bool(self._rules.keys() & {"passed", "veto", "critical"})
 
     def apply(self, card: Json, scope: Scope) -> Ruling:
+        score, decided = self._evaluate(card, scope)
+        vetoed, fields = self._is_vetoed(decided, scope), card | decided
+        return Ruling(
+            score=score if is_number(score) else None,
+            passed=decided.get("passed", True) and not vetoed if self.decide_passing else None,
+            vetoed=vetoed,
+            critical=tuple(decided.get("critical", ())),
+            verdict={name: fields[name] for name in self._fields if name in fields},
+        )
+
+    def _evaluate(self, card: Json, scope: Scope) -> tuple[Any, Json]:
+        """The score, and each rule's value."""
         values = {**scope, **card}
         levels = scores_of(card, self._at) if self._at else {}
         values["score"] = score = fmean(levels.values()) if levels else card.get("score")
-        values["levels"] = _with_declared(levels, self._declared)
-        if self._scale and score is not None and is_number(score):
+        if "levels" in self.names:
+            values["levels"] = _with_declared(levels, self._declared)
+        if "level" in self.names and self._scale and score is not None and is_number(score):
             values.setdefault("level", self._scale.nearest(score))
-        decided = dict(card)
+        decided = {}
         for name, rule in self._rules.items():
             decided[name] = values[name] = _checked(name, rule, rule(values))
-        mine = {name: decided[name] for name in DECISIONS if name in self._rules}
-        critical = tuple(mine.get("critical", ()))
-        vetoed = bool(critical or mine.get("veto") or (self.decide_passing and scope["breaches"]))
-        score = values["score"]
-        return Ruling(
-            score=score if is_number(score) else None,
-            passed=mine.get("passed", True) and not vetoed if self.decide_passing else None,
-            vetoed=vetoed,
-            critical=critical,
-            verdict={name: decided[name] for name in self._fields if name in decided},
-        )
+        return values["score"], decided
+
+    def _is_vetoed(self, decided: Json, scope: Scope) -> bool:
+        breached = self.decide_passing and scope["breaches"]
+        return bool(decided.get("critical") or decided.get("veto") or breached)
 
     def passes_at(self, scores: Sequence[float], card: Json, scope: Scope) -> list[bool]:
         """Whether the card would pass with each of some other scores, given in rising order."""
 
         def passes(score: float) -> bool:
-            return bool(self.apply(card | {"score": score}, scope).passed)
+            _, decided = self._evaluate(card | {"score": score}, scope)
+            return bool(decided.get("passed", True)) and not self._is_vetoed(decided, scope)
 
         first, last = passes(scores[0]), passes(scores[-1])
         if first == last:
@@ -106,7 +115,7 @@ def is_number(value: Any) -> bool:
 
 def _checked(name: str, rule: Expression, value: Any) -> Any:
     """Text such as "False" is true in Python, so a decision of the wrong type is an error."""
-    if isinstance(value, Iterator | MappingView | Set | range):  # These are not JSON.
+    if isinstance(value, _NOT_JSON):
         raise rule.fault("end the expression with `| list`")
     if isinstance(value, float) and not math.isfinite(value):
         raise rule.fault(f"it gives {value}")

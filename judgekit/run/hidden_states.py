@@ -29,8 +29,10 @@ def wanted_layers(
 
 def mean_states(judged: Judged) -> States:
     """The mean over a row's questions. A pair's BA counts against its AB, so a swap negates it."""
+    if not judged.hidden:
+        return {}
     signs = np.resize([1, -1] if judged.result.p_a is not None else [1], len(judged.hidden))
     return {
         layer: signs @ np.array([decode_hidden(s[layer]) for s in judged.hidden]) / len(signs)
-        for layer in (judged.hidden[0] if judged.hidden else ())
+        for layer in judged.hidden[0]
     }

@@ -1,7 +1,7 @@
 """A run's input: rows read, sampled, bound to its rubrics, and checked before any call."""
 
 import logging
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +18,8 @@ from judgekit.values import digest
 log = logging.getLogger(__name__)
 
 BAD_ROWS_SHOWN = 5
+_KEPT_BYTES, _BYTES_A_ROW = 24 << 20, 4 << 10
+"""Checked rows that fit in about this much memory are kept for the run, and not read again."""
 _UNGRADED = "Only the last reply is graded. --turns each grades the earlier ones too."
 
 
@@ -49,6 +51,7 @@ class Rows:
         self.source, self.rubrics, self.settings, self.pairs = source, rubrics, settings, pairs
         self._said, against = said, settings.against
         self.once_only = is_stream(source) or (against is not None and is_stream(against))
+        self._kept: deque[Bound] = deque()
         self._check_call()
         self.total = None if self.once_only else self._check_rows()
         """How many rows there are, where that can be known."""
@@ -69,13 +72,18 @@ class Rows:
     def _check_rows(self) -> int:
         """Bad rows raise `InputError`, unless they may be skipped."""
         count, bad_count, bad, notices = 0, 0, [], Counter[str]()
-        layout = Layout()
+        layout, room = Layout(), _KEPT_BYTES
         for row in self._bound():
             count += 1
+            if room > 0:
+                room -= _BYTES_A_ROW + len(row.cases[0].sample.model_dump_json())
+                self._kept.append(row)
             layout |= row.layout or layout
             notices.update(row.notices)
             if row.refused and (bad_count := bad_count + 1) <= BAD_ROWS_SHOWN:
                 bad.append(row)
+        if room <= 0:
+            self._kept.clear()
         if bad and not self.settings.skip_bad_rows:
             raise _refusal(bad, bad_count, alone=count == 1)
         if not count and not self.settings.sample:
@@ -88,7 +96,8 @@ class Rows:
     def __iter__(self) -> Iterator[Bound]:
         """The rows. A stream is checked here, as it arrives."""
         row, described = None, not self.once_only
-        for row in self._bound():
+        kept, self._kept = self._kept, deque()
+        for row in (kept.popleft() for _ in range(len(kept))) if kept else self._bound():
             if row.refused and not self.settings.skip_bad_rows:
                 raise _refusal([row], 1, alone=False)
             if row.layout and not described:

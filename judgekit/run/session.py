@@ -1,5 +1,6 @@
 """What is held open on one event loop: the store, and the judges above it."""
 
+import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Self
@@ -11,6 +12,7 @@ from judgekit.judges.cost import Meter, MeteredJudge
 from judgekit.judges.protocol import Failure, Judge, Reply, Request
 from judgekit.judges.registry import is_embedded, open_judge
 from judgekit.judges.wrapper import Wrapper
+from judgekit.results.model import Result
 from judgekit.run.dry_run import DryJudge
 from judgekit.run.options import JudgeRef
 from judgekit.run.settings import JudgeSettings, is_named, takes_batches
@@ -29,6 +31,8 @@ class Session:
         self.settings, self.meter = settings, meter or Meter(settings.cost_limit)
         self.exits = AsyncExitStack()
         self._halt: RunStopped | None = None
+        self._unsaved: list[Sequence[Result]] = []
+        self._saving: asyncio.Task[None]
         if settings.batched:
             from judgekit.run.batch.rounds import Batches  # It imports openai.
 
@@ -53,6 +57,17 @@ class Session:
     @property
     def halted(self) -> bool:
         return self._halt is not None
+
+    async def keep(self, row: Sequence[Result]) -> None:
+        """Store a row's results, together with all that end in the same turn of the loop."""
+        if not self._unsaved:
+            self._saving = asyncio.create_task(self._save())
+        self._unsaved.append(row)
+        await asyncio.shield(self._saving)
+
+    async def _save(self) -> None:
+        rows, self._unsaved = self._unsaved, []
+        self.store.add_rows(rows)
 
     async def judge(self, judge: JudgeRef, config: JudgeConfig) -> Judge:
         """A judge whose replies are stored and metered."""

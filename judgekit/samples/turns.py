@@ -30,6 +30,8 @@ def each_turn(sample: Sample) -> list[Sample]:
 
 
 def count_turns(sample: Sample) -> int:
+    if not any(message.role == "assistant" for message in sample.messages):
+        return int(sample.response is not None)
     return len(_graded(sample)[1])
 
 
@@ -76,7 +78,7 @@ def structured(*turns: Turn) -> tuple[Turn, ...]:
 def history(sample: Sample) -> Sequence[Message]:
     """The messages before the response, less the words that the response already holds."""
     messages, response = sample.messages, sample.response or ""
-    if not structured(sample.turn(response)) or sample.responses:
+    if not sample.response_turns or sample.responses or not structured(sample.turn(response)):
         return messages
     start = turn_start(messages, len(messages))
     own = (

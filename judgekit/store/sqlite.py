@@ -1,7 +1,7 @@
-"""One SQLite file. Each write is its own transaction, so a killed run loses none."""
+"""One SQLite file. Each write is committed at once, so a killed run loses none."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -89,13 +89,17 @@ class Store:
 
     def add_result(self, *row: Result) -> None:
         """One result, or a conversation's turns and then its roll-up, which holds their text."""
+        self.add_rows([row])
+
+    def add_rows(self, rows: Iterable[Sequence[Result]]) -> None:
+        """All in one transaction, which costs far less than one for each."""
         values = [
             (one.evaluation_id, one.id, one.rubric.name, one.judge.name, one.model_dump_json())
+            for row in rows
             for one in packed(row)
         ]
         with self._explaining(), self._db:
-            if len(values) > 1:
-                self._db.execute("BEGIN IMMEDIATE")
+            self._db.execute("BEGIN IMMEDIATE")
             self._db.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)", values)
 
     def results(self) -> Iterator[Result]:
