@@ -25,5 +25,5 @@ jobs:
           path: |
             ~/.cache/huggingface
             ~/.cache/judgekit-test-servers
-          key: models-${{ hashFiles('scripts/serve_judge.sh', 'scripts/smollm2_to_gguf.py') }}
+          key: models-${{ hashFiles('scripts/serve_judge.sh', 'scripts/smollm_to_gguf.py') }}
       - run: .ci/run

@@ -13,9 +13,10 @@ from judgekit.judges.embedded.chat import Chat
 from judgekit.judges.embedded.draft import Draft
 from judgekit.judges.embedded.grammar import Grammars
 from judgekit.judges.embedded.network import Network
+from judgekit.judges.embedded.openings import Openings
 from judgekit.judges.embedded.plan import Plan
 from judgekit.judges.embedded.quiet import quietly
-from judgekit.judges.embedded.readers import PASS_TOKENS, Query, choose_reader
+from judgekit.judges.embedded.readers import PASS_TOKENS, PackedReader, Query, choose_reader
 from judgekit.judges.embedded.source import Source
 from judgekit.judges.embedded.tree import common_length
 from judgekit.judges.protocol import Failure, Reply, Request
@@ -37,7 +38,10 @@ class Engine:
         self._network = Network(plan.model, plan.placement, checkpoint)
         with self._network.rehearsal():
             self.reader = choose_reader(self._network, plan.cache_bytes)
-        self._has_room = True
+        self._has_room, self._openings = True, None
+        # An accelerator reads an opening about as fast as a disk does.
+        if isinstance(self.reader, PackedReader) and self._network.device.type == "cpu":
+            self._openings = Openings(self.reader, self._chat, self._network.cache)
         log.info("Loaded in %.1f s", time.monotonic() - began)
 
     @cached_property
@@ -69,6 +73,8 @@ class Engine:
                 f"but {self._plan.model.name} is limited to {allowed:,}.",
                 overflow=needed / allowed,
             )
+        if self._openings and draft.query:
+            self._openings.recall(request, draft.query)
         return draft
 
     def step(self, drafts: Sequence[Draft]) -> dict[Draft, Reply | Failure]:

@@ -42,7 +42,7 @@ def place(device: str, dtype: str, width: int, model_type: str = "", weights: in
         raise InputError(
             f"A {model_type} model overflows in float16. Set dtype to auto, bfloat16 or float32."
         )
-    if dtype == "int8" and not (device == "cpu" and "avx2" in _cpu_flags()):
+    if dtype == "int8" and not (device == "cpu" and "avx2" in cpu_flags()):
         raise InputError(
             "dtype int8 needs device cpu, on Linux, and an x86 processor with AVX2. "
             "Leave dtype at auto."
@@ -61,7 +61,7 @@ def _best_dtype(device: str, width: int) -> str:
         return "float16" if 0 < _cuda_capability() < 8 else "bfloat16"
     if device != "cpu":
         return "float16"
-    flags = _cpu_flags()
+    flags = cpu_flags()
     # Without matrix units, native bfloat16 has half the speed of int8.
     if "avx2" in flags and width >= _INT8_FROM_WIDTH and "amx_bf16" not in flags:
         return "int8"
@@ -74,7 +74,7 @@ def _memory() -> int:
     return int(psutil.virtual_memory().total)
 
 
-def _cpu_flags() -> set[str]:
+def cpu_flags() -> set[str]:
     try:
         return set(Path("/proc/cpuinfo").read_text().split())
     except OSError:

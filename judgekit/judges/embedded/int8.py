@@ -5,9 +5,11 @@ depend on its neighbours. A few input channels of a language model are far large
 and would use up the 8 bits. Three exact rewrites of the product remove them before rounding:
 each channel is centred, its size is balanced against its weights', and blocks of channels are
 mixed by a Hadamard matrix. The sizes come from one pass over fixed token ids, not from any text.
+Layers that read the same tensor, as queries, keys and values do, share its rounding.
 """
 
 import math
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -17,6 +19,7 @@ from torch import Tensor, nn
 _BLOCK = 64
 _ROWS_AT_ONCE = 128  # of a weight matrix, so that converting it stays in the processor's cache
 _PROBE_TOKENS = 64
+_ZERO_POINT = torch.tensor(128.5)  # Only unsigned input has a packed kernel. The half rounds.
 _CALLS_BEFORE_PACKING = 24 if torch.cpu._is_vnni_supported() else 0
 """Packed weights multiply faster, but packing costs as much as about this many calls gain by it.
 Only VNNI has a fast kernel for weights as they lie. The two kernels give the same bits."""
@@ -42,22 +45,31 @@ def _pair_excess(weights: Tensor) -> Tensor:
     return sums.abs_().amax(1, keepdim=True).div_(127).clamp_min_(1)
 
 
-def _scaled(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The rows scaled in place to ±127, and the size of one step in each."""
+def _steps(rows: Tensor) -> Tensor:
+    """The size of one step in each row, if it is to lie within ±127 steps."""
     largest = torch.maximum(rows.amax(1, keepdim=True), rows.amin(1, keepdim=True).neg_())
-    steps = largest.clamp_min_(1e-20).div_(127)
-    return rows.mul_(steps.reciprocal()), steps
+    return largest.clamp_min_(1e-20).div_(127)
+
+
+@dataclass
+class _LastInput:
+    """What a model's layers last made of an input, and the balance that they gave it."""
+
+    given: Tensor | None = None
+    balance: Tensor = _ZERO_POINT
+    mean: Tensor = _ZERO_POINT
+    rounded: tuple[Tensor, Tensor] | None = None
 
 
 class Int8Linear(nn.Linear):
     """Takes a linear layer's place. Its first call is exact, and sets how later ones round."""
 
-    def __init__(self, source: nn.Linear) -> None:
+    def __init__(self, source: nn.Linear, last: _LastInput | None = None) -> None:
         super().__init__(source.in_features, source.out_features, bias=False, device="meta")
         self.weight = nn.Parameter(torch.empty(0), requires_grad=False)  # peft reads its type
         self._source: tuple[Tensor, Tensor | None] | None = (source.weight.data, source.bias)
         self._mixer = _hadamard(math.gcd(_BLOCK, self.in_features))
-        self._calls = 0
+        self._calls, self._last = 0, last or _LastInput()
         self.converted: dict[str, Tensor] = {}
 
     def adopt(self, converted: dict[str, Tensor]) -> None:
@@ -68,25 +80,31 @@ class Int8Linear(nn.Linear):
         self._source = None
 
     def forward(self, input: Tensor) -> Tensor:
-        rows = input.reshape(-1, self.in_features)
-        output = self._convert(rows, *self._source) if self._source else self._multiply(rows)
+        output = self._convert(input, *self._source) if self._source else self._multiply(input)
         return output.view(*input.shape[:-1], self.out_features)
 
-    def _multiply(self, rows: Tensor) -> Tensor:
-        own = self.converted
+    def _multiply(self, input: Tensor) -> Tensor:
+        own, last = self.converted, self._last
+        if not (last.given is input and last.rounded and last.balance.equal(own["balance"])):
+            last.given, last.balance, last.rounded = input, own["balance"], self._round(input)
+        rounded, steps = last.rounded
+        product = self._product(rounded)
+        return torch.addcmul(own["offset"], product, steps, out=product)
+
+    def _round(self, input: Tensor) -> tuple[Tensor, Tensor]:
+        own, rows = self.converted, input.reshape(-1, self.in_features)
         blocks = torch.addcmul(own["shift"], rows, own["balance"]).view(-1, len(self._mixer))
         # The mixer is symmetric, and oneDNN takes so narrow a product faster than `@` does.
         mixed = torch.ops.mkldnn._linear_pointwise(blocks, self._mixer, None, "none", [], "")
-        mixed, steps = _scaled(mixed.view(rows.shape))
-        # Unsigned input is the only kind that has a packed kernel. The half rounds to nearest.
-        product = self._product(mixed.add_(128.5).to(torch.uint8))
-        return torch.addcmul(own["offset"], product, steps, out=product)
+        steps = _steps(mixed := mixed.view(rows.shape))
+        torch.addcmul(_ZERO_POINT, mixed, steps.reciprocal(), out=mixed)
+        return mixed.to(torch.uint8), steps
 
     def _product(self, rounded: Tensor) -> Tensor:
         weights, steps = self.converted["weights"], self.converted["steps"]
         self._calls += 1
         if self._calls <= _CALLS_BEFORE_PACKING:
-            signed = rounded.bitwise_xor_(128).view(torch.int8)
+            signed = rounded.bitwise_xor(128).view(torch.int8)
             return torch._int_mm(signed, weights.T).float().mul_(steps)
         if not weights.is_mkldnn:
             weights = torch.ops.onednn.qlinear_prepack(weights, [256, self.in_features])
@@ -97,12 +115,16 @@ class Int8Linear(nn.Linear):
         )  # fmt: skip
         return product
 
-    def _convert(self, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    def _convert(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        rows, last = input.reshape(-1, self.in_features), self._last
         typical = rows[1:] if len(rows) > 2 else rows  # a sequence's first token is like no other
         mean, variance = typical.mean(0), typical.var(0, correction=0)
         spread = (variance + 0.3 * variance.median() + 1e-12).sqrt()
         size = weight[::8].float().square().mean(0).sqrt()
         balance = ((size + 0.01 * size.mean() + 1e-12) / spread).sqrt()
+        if last.given is input and last.mean.equal(mean):  # It may have been changed in place.
+            balance = last.balance
+        last.given, last.balance, last.mean, last.rounded = input, balance, mean, None
 
         inputs = torch.cat([rows, mean[None]])
         rounded = torch.empty(weight.shape, dtype=torch.int8)
@@ -112,8 +134,8 @@ class Int8Linear(nn.Linear):
             exact = weight[part].to(torch.float32, copy=True)
             products.append(inputs @ exact.T)
             blocks = exact.div_(balance).view(-1, len(self._mixer))
-            mixed, step = _scaled((blocks @ self._mixer).view(exact.shape))
-            excess = _pair_excess(mixed)
+            step = _steps(mixed := (blocks @ self._mixer).view(exact.shape))
+            excess = _pair_excess(mixed.mul_(step.reciprocal()))
             rounded[part] = mixed.div_(excess).round_()
             steps.append(step * excess)
         output = torch.cat(products, dim=1) + (0 if bias is None else bias.float())
@@ -125,7 +147,8 @@ class Int8Linear(nn.Linear):
 
 
 def replace_linears(blocks: nn.ModuleList) -> dict[str, Int8Linear]:
-    found = {n: Int8Linear(m) for n, m in blocks.named_modules() if type(m) is nn.Linear}
+    last = _LastInput()
+    found = {n: Int8Linear(m, last) for n, m in blocks.named_modules() if type(m) is nn.Linear}
     for name, layer in found.items():
         blocks.set_submodule(name, layer)
     return found

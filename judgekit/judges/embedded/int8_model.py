@@ -9,52 +9,56 @@ import torch
 from torch import Tensor, nn
 
 from judgekit.judges.embedded.int8 import Converted, replace_linears
+from judgekit.judges.embedded.logits import narrow_logits
 
 
 class Int8Model:
-    """It computes just what `quantize` would have made of the model.
+    """Its blocks compute just what `quantize` would have made of them.
 
-    The embedding and the output layer can take a gigabyte as float32, and a pass that stops early
-    needs only a few rows of one. So until `widen`, they stay mapped in the type they were saved in.
+    The embedding and the output layer can take a gigabyte as float32. So until `widen`, they stay
+    mapped in the type they were saved in, which is also faster to multiply by.
     """
 
     def __init__(self, model: Any, blocks: nn.ModuleList, converted: Converted) -> None:
         layers = replace_linears(blocks)
         for name, parts in converted.items():
             layers[name].adopt(parts)
-        self._embedding, head = model.get_input_embeddings(), model.get_output_embeddings()
+        embedding, head = model.get_input_embeddings(), model.get_output_embeddings()
         self._linears: list[nn.Linear] = list(layers.values())
         self._saved: dict[Tensor, Tensor] = {}
-        self._is_hollow = False
-        if type(self._embedding) is nn.Embedding and type(head) is nn.Linear:
+        self._narrow: list[nn.Module] = []
+        if type(embedding) is nn.Embedding and type(head) is nn.Linear:
             self._linears.append(head)
-            self._saved = {weight: weight.data for weight in (self._embedding.weight, head.weight)}
-            table = self._saved[self._embedding.weight]
-            vars(self._embedding)["forward"] = lambda tokens: table[tokens].float()
+            self._narrow = [embedding, head]
+            self._saved = {weight: weight.data for weight in (embedding.weight, head.weight)}
+            table = self._saved[embedding.weight]
+            vars(embedding)["forward"] = lambda tokens: table[tokens].float()
+            vars(head)["forward"] = partial(narrow_logits, self._saved[head.weight], head.bias)
             for weight in self._saved:
                 weight.data = torch.empty(0)  # Some models read its type.
         model.float()
 
     def widen(self) -> None:
-        if self._saved and not self._is_hollow:
-            with torch.inference_mode(False):
-                for weight, saved in self._saved.items():
-                    weight.data = saved.float()
-            del vars(self._embedding)["forward"]
-            self._saved = {}
+        with torch.inference_mode(False):
+            for weight, saved in self._saved.items():
+                weight.data = saved.float()
+        for layer in self._narrow:
+            del vars(layer)["forward"]
+        self._saved, self._narrow = {}, []
 
     @contextmanager
     def hollow(self) -> Iterator[None]:
         """While this lasts, linear layers give zeros and read no weights."""
-        self._is_hollow = True
-        for layer in self._linears:
+        own = {layer: vars(layer).get("forward") for layer in self._linears}
+        for layer in own:
             vars(layer)["forward"] = partial(_zeros, layer.out_features)
         try:
             yield
         finally:
-            self._is_hollow = False
-            for layer in self._linears:
+            for layer, forward in own.items():
                 del vars(layer)["forward"]
+                if forward:
+                    vars(layer)["forward"] = forward
 
 
 def _zeros(width: int, input: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """The loaded model: its weights, its adapters, and one forward pass."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable, Collection
@@ -14,10 +15,11 @@ from torch import Tensor, nn
 
 from judgekit.errors import InputError
 from judgekit.judges.embedded.adapters import Adapters
+from judgekit.judges.embedded.disk_cache import DiskCache
 from judgekit.judges.embedded.hardware import Placement
 from judgekit.judges.embedded.int8 import Converted, quantize
-from judgekit.judges.embedded.int8_cache import cached
 from judgekit.judges.embedded.int8_model import Int8Model
+from judgekit.judges.embedded.logits import refined
 from judgekit.judges.embedded.quiet import quietly
 from judgekit.judges.embedded.source import Source
 
@@ -44,9 +46,11 @@ class Network:
     def __init__(self, source: Source, placement: Placement, checkpoint: Callable[[], None]):
         """`checkpoint` is called before every block, and raises to give up the work."""
         self.device = _usable(placement.device)
-        converted = None
+        self.cache, converted = DiskCache(source, placement.dtype, checkpoint), None
         if placement.dtype == "int8":
-            converted = cached(source, partial(_convert, source, checkpoint), checkpoint)
+            converted = self.cache.get(
+                "the int8 weights", (), partial(_convert, source, checkpoint)
+            )
         self.model = _load(source, placement.dtype).to(self.device)
         self._blocks = _blocks_of(self.model, checkpoint)
         self.layers = len(self._blocks)
@@ -56,7 +60,7 @@ class Network:
         self.adapters = Adapters(self.model)
 
     def widen(self) -> None:
-        """Logits and adapters need the embedding and the output layer whole."""
+        """Adapters need the embedding and the output layer whole."""
         if self._int8:
             self._int8.widen()
 
@@ -67,8 +71,6 @@ class Network:
     def run(self, depth: int | None, layers: Collection[int], **inputs: Any) -> Trace:
         """Run the model, or only its first `depth` blocks, and keep these layers' outputs."""
         trace = Trace()
-        if depth is None:
-            self.widen()
 
         def after(layer: int, _block: nn.Module, _inputs: object, output: Any) -> None:
             trace.hidden[layer] = (output[0] if isinstance(output, tuple) else output)[0]
@@ -100,27 +102,26 @@ def _blocks_of(model: Any, checkpoint: Callable[[], None]) -> nn.ModuleList:
 
 def _convert(source: Source, checkpoint: Callable[[], None]) -> Converted:
     """On a copy of the model that is then dropped, so that first and later loads are alike."""
+    log.info("Converting %s to int8, once", source.name)
     model, said = _load(source, "int8"), time.monotonic()
-    blocks = _blocks_of(model, checkpoint)
+    count = len(blocks := _blocks_of(model, checkpoint))
 
     def report(done: int, *_: object) -> None:
         nonlocal said
         if time.monotonic() - said >= _SECONDS_BETWEEN_LINES:
             said = time.monotonic()
-            log.info("Converted: %d of %d layers", done, len(blocks))
+            log.info("Converted: %d of %d layers", done, count)
 
     for done, block in enumerate(blocks, 1):
         block.register_forward_hook(partial(report, done))
-    return quantize(model, blocks)
+    converted = quantize(model, blocks)
+    del model, blocks
+    gc.collect()  # The model is held by its own hooks.
+    return converted
 
 
 def _refine_logits(head: nn.Linear, inputs: tuple[Tensor], logits: Tensor) -> Tensor:
-    """Redo the largest logits in float32: bfloat16 rounds a typical one to an eighth."""
-    top = logits.topk(min(64, logits.shape[-1])).indices
-    exact = (head.weight[top].float() @ inputs[0].float()[..., None])[..., 0]
-    if head.bias is not None:
-        exact += head.bias[top]
-    return logits.float().scatter(-1, top, exact)
+    return refined(logits, head.weight, head.bias, inputs[0])
 
 
 def _usable(name: str) -> torch.device:

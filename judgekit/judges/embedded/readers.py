@@ -86,6 +86,21 @@ class PackedReader:
             node.absorb_parent()
         return [readings[query] for query in queries]
 
+    def states_alone(self, query: Query) -> Tensor:
+        """The keys and values of a query's tokens, untouched by what else has been read."""
+        alone = PackedReader(self._network, 0)
+        self._network.adapters.use(query.variant.adapter)
+        alone.read([query])
+        self.computed += alone.computed
+        path = alone.tree.add(query.variant, query.tokens).path()
+        return torch.cat([node.states for node in path if node.states is not None], dim=-2)
+
+    def adopt(self, query: Query, states: Tensor) -> None:
+        """Take what `states_alone` gave, for the tokens that are not yet computed."""
+        for node in self.tree.add(query.variant, query.tokens).path():
+            if node.states is None:
+                node.states = states[..., node.start : node.end, :].contiguous()
+
     def _leaf(self, query: Query) -> Node:
         start = len(query.tokens) - query.last
         if self.known(query) <= start:

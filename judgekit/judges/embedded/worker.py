@@ -31,6 +31,12 @@ _TORCH_SETTINGS = {
 """Read once, when torch starts. A value that the user has set is kept."""
 
 
+def prepare_torch() -> None:
+    if sys.platform == "linux" and "torch" not in sys.modules:
+        for name, value in _TORCH_SETTINGS.items():
+            os.environ.setdefault(name, value)
+
+
 @dataclass(eq=False)
 class Job:
     request: Request
@@ -90,9 +96,7 @@ class Worker:
 
     def _step(self, jobs: list[Job]) -> None:
         if self.engine is None:
-            if sys.platform == "linux" and "torch" not in sys.modules:
-                for name, value in _TORCH_SETTINGS.items():
-                    os.environ.setdefault(name, value)
+            prepare_torch()
             from judgekit.judges.embedded.engine import Engine
 
             self.engine = Engine(self._plan, self._checkpoint)

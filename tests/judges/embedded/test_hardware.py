@@ -10,7 +10,7 @@ from judgekit.judges.embedded import hardware, plan
 @pytest.fixture
 def machine(monkeypatch):
     def set_up(flags="", cuda=0, system="Linux", chip="x86_64"):
-        monkeypatch.setattr(hardware, "_cpu_flags", lambda: set(flags.split()))
+        monkeypatch.setattr(hardware, "cpu_flags", lambda: set(flags.split()))
         monkeypatch.setattr(hardware, "_cuda_capability", lambda: cuda)
         monkeypatch.setattr(hardware.platform, "system", lambda: system)
         monkeypatch.setattr(hardware.platform, "machine", lambda: chip)

@@ -1,8 +1,8 @@
 import pytest
 
-from judgekit.judges.embedded.hardware import _cpu_flags
+from judgekit.judges.embedded.hardware import cpu_flags
 
-pytestmark = [pytest.mark.model, pytest.mark.skipif("avx2" not in _cpu_flags(), reason="no AVX2")]
+pytestmark = [pytest.mark.model, pytest.mark.skipif("avx2" not in cpu_flags(), reason="no AVX2")]
 
 
 @pytest.fixture
@@ -48,3 +48,26 @@ def test_the_largest_inputs_and_weights_do_not_saturate():
     rounded = Int8Linear(exact)
     rounded(torch.tensor([0.0, 1.0, -1.0])[:, None].expand(3, 256))
     assert rounded(spikes)[0].tolist() == pytest.approx([4] * 8, rel=0.02)
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_layers_share_a_rounding_only_while_their_input_is_the_same(in_place, monkeypatch):
+    import torch
+
+    from judgekit.judges.embedded.int8 import Int8Linear, replace_linears
+
+    torch.manual_seed(0)
+    exact = [torch.nn.Linear(128, 96).requires_grad_(False) for _ in range(2)]
+    first, second = replace_linears(torch.nn.ModuleList(exact)).values()
+
+    def both(one, other, seed):
+        rows = torch.randn(64, 128, generator=torch.Generator().manual_seed(seed))
+        return torch.cat([one(rows), other(rows.add_(1) if in_place else rows)])
+
+    both(first, second, 1)
+    rounded, own = [], Int8Linear._round
+    monkeypatch.setattr(Int8Linear, "_round", lambda *given: rounded.append(1) or own(*given))
+    for seed in (2, 3):
+        expected = both(*exact, seed)
+        assert (both(first, second, seed) - expected).std() / expected.std() < 0.02
+    assert len(rounded) == (4 if in_place else 2)

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from judgekit.errors import InputError
-from judgekit.judges.embedded.hardware import _cpu_flags
+from judgekit.judges.embedded.hardware import cpu_flags
 from judgekit.judges.embedded.source import Source
 from judgekit.judges.hidden import decode_hidden
 from judgekit.judges.protocol import Request
 
-pytestmark = [pytest.mark.model, pytest.mark.skipif("avx2" not in _cpu_flags(), reason="no AVX2")]
+pytestmark = [pytest.mark.model, pytest.mark.skipif("avx2" not in cpu_flags(), reason="no AVX2")]
 
 ASKED = Request(messages=[{"role": "user", "content": "Is this kind?"}], top_logprobs=20)
 EARLY = ASKED.replace(max_tokens=0, top_logprobs=0, hidden_layers=(2,))
@@ -22,7 +22,7 @@ EARLY = ASKED.replace(max_tokens=0, top_logprobs=0, hidden_layers=(2,))
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("JUDGEKIT_CACHE_DIR", str(tmp_path / "cache"))
-    return tmp_path / "cache/int8"
+    return tmp_path / "cache/embedded"
 
 
 @pytest.fixture(scope="module", params=[True, False], ids=["tied", "untied"])
@@ -39,10 +39,10 @@ class Converter:
     def __init__(self):
         self.converted = []
 
-    def __call__(self, name="a", meanwhile=lambda: None, checkpoint=lambda: None):
+    def __call__(self, name="a", meanwhile=lambda: None, checkpoint=lambda: None, also=()):
         import torch
 
-        from judgekit.judges.embedded.int8_cache import cached
+        from judgekit.judges.embedded.disk_cache import DiskCache
 
         weights = torch.full((50_000,), ord(name), dtype=torch.int8)
 
@@ -51,7 +51,10 @@ class Converter:
             meanwhile()
             return {layer: {"weights": weights} for layer in ("0.up", "1.up")}
 
-        found = cached(Source(name, Path(), name), convert, checkpoint)
+        cache = DiskCache(Source(name, Path(), name), "int8", checkpoint)
+        found = cache.get("the weights", (), convert)
+        for key in also:
+            cache.get("an opening", key, convert)
         assert list(found) == ["0.up", "1.up"]
         assert all(parts["weights"].equal(weights) for parts in found.values())
         return found
@@ -84,7 +87,10 @@ def test_a_warm_start_converts_nothing_and_gives_a_fresh_conversions_bits(
         expected = fresh(tokens, output_hidden_states=True)
         assert warm.run(2, [2], input_ids=tokens).hidden[2].equal(expected.hidden_states[2][0])
         monkeypatch.setattr(int8, "_CALLS_BEFORE_PACKING", 0)  # The other kernel.
-        assert warm.run(None, [], input_ids=tokens).output.logits.equal(expected.logits)
+        found = warm.run(None, [], input_ids=tokens).output.logits.log_softmax(-1).topk(20)
+    exact = expected.logits.log_softmax(-1).topk(20)
+    assert (found.values - exact.values).abs().max() < 1e-3
+    assert found.indices[..., 0].equal(exact.indices[..., 0])
 
 
 def test_a_pass_that_stops_early_prepares_nothing_beyond(saved, open_judge, monkeypatch):
@@ -138,6 +144,14 @@ def test_the_least_recently_used_goes_and_so_do_leftovers(load, folder, monkeypa
     assert mapped["0.up"]["weights"][-1] == ord("b")
     load("b")
     assert (load.converted, (folder / "notes").exists()) == (["a", "b", "c", "b"], True)
+
+
+def test_a_model_does_not_evict_its_own_weights_and_warns_once(load, monkeypatch, caplog):
+    monkeypatch.setenv("JUDGEKIT_CACHE_GB", "0.00015")
+    load(also=[1, 2])
+    assert (len(load.converted), caplog.text.count("cannot be kept")) == (3, 1)
+    load()
+    assert len(load.converted) == 3
 
 
 def test_of_two_that_start_together_one_converts(load):
