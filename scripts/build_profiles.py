@@ -56,7 +56,7 @@ async def build(judge, model, layers, recipe):
         rows += await asyncio.gather(*(read_row(judge, case, layers) for case in some))
     fields, figures = fit(rows, recipe)
     print(f"{model}, {recipe['rubric']}, {len(rows)} rows: {json.dumps(figures)}", flush=True)
-    (question,) = {rubric.prompts.question(case.scope) for case in cases}
+    (question,) = {case.question for case in cases}
     return Profile(
         model=model,
         rubric=recipe["rubric"],

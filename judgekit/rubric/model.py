@@ -172,6 +172,11 @@ class Case:
         return {name: float(value) for name, value in found.items()}
 
     @cached_property
+    def question(self) -> str:
+        """What follows the sample, for a rubric that asks one closed question."""
+        return self.rubric.prompts.question(self.scope)
+
+    @cached_property
     def higher_is_better(self) -> bool:
         return bool(self.rubric.higher_is_better(self.scope))
 

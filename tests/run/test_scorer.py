@@ -6,6 +6,7 @@ import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ import judgekit
 from judgekit.judges.protocol import Failure
 from judgekit.run.settings import RunSettings
 from judgekit.serve.service import Service
+from judgekit.store.sqlite import Store
 from tests.support.golden import golden_rows
 from tests.support.judges import FakeJudge, asked, judge_server, says, yes
 from tests.support.rubrics import FIVE, pair_rubric, write_rubric
@@ -309,3 +311,36 @@ class TestAfterAnUpgrade:
             judgekit.gate(judgekit.score("worth", self.rows), baseline="old.jsonl")
         pinned = judgekit.score("worth@1", self.rows, judge="local:old/model")
         assert judgekit.gate(pinned, baseline="old.jsonl").passed
+
+
+@pytest.mark.parametrize(("padding", "readings"), [(0, 1), (9 << 20, 2)])
+def test_an_input_is_read_again_only_if_it_is_too_large_to_keep(padding, readings):
+    class Counted(list):
+        begun = 0
+
+        def __iter__(self):
+            self.begun += 1
+            return super().__iter__()
+
+    given = Counted(row | {"notes": "x" * padding} for row in rows([1, 2, 3]))
+    with judgekit.Scorer(write_rubric(), judge=echo(), store=False) as scorer:
+        checked = scorer.read(given)
+        before = given.begun
+        assert [row.cases[0].sample.response for row in checked] == ["row 1", "row 2", "row 3"]
+        assert (given.begun > before) == (readings == 2)
+        assert len(list(checked)) == 3  # As the rounds of a batch do.
+
+
+def test_rows_that_end_together_share_a_transaction_and_are_stored_before_they_are_given(
+    monkeypatch,
+):
+    groups, add = [], Store.add_rows
+    monkeypatch.setattr(Store, "add_rows", lambda own, new: (add(own, new), groups.append(new)))
+    with judgekit.Scorer(write_rubric(), judge=echo(), store="own.db") as scorer:
+        for result in scorer.stream(rows(range(40))):
+            assert [result] in [row for group in groups for row in group]
+        groups.clear()
+        scorer.score(rows(range(40)))  # From the store, so that no row waits for the judge.
+    with closing(Store("own.db")) as store:
+        assert sorted(scores(store.results())) == list(range(40))
+    assert len(groups) <= 10

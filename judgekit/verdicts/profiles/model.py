@@ -72,7 +72,7 @@ def profile_for(identity: Identity, case: Case) -> Profile | None:
     if not identity.layers or identity.settings.get("adapter"):
         return None
     made = _shipped(identity.model.casefold(), case.rubric.hash)
-    return next((p for p in made if p.question == case.rubric.prompts.question(case.scope)), None)
+    return next((p for p in made if p.question == case.question), None)
 
 
 @cache
