@@ -15,7 +15,7 @@ from judgekit.rubric.spec import Spec
 
 GIVEN_TO_RULES = ("level", "levels", "breaches", "evaluation_id", "score")
 DECISIONS = ("score", "passed", "veto", "critical")
-_NOT_JSON = Iterator | MappingView | Set | range
+_NOT_JSON = (Iterator, MappingView, Set, range)
 
 
 @dataclass(frozen=True)

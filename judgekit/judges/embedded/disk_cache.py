@@ -86,6 +86,7 @@ class DiskCache:
         self._trim(self.limit - needed)
         if 2 * size > shutil.disk_usage(self.folder).free:
             raise OSError("that would take over half of the free disk space")
+        log.info("Keeping %s in %s", what, self.folder)
         entry.mkdir()
         for name, parts in tensors.items():
             save_file(parts, entry / f"{name}.safetensors")
