@@ -20,9 +20,11 @@ _BLOCK = 64
 _ROWS_AT_ONCE = 128  # of a weight matrix, so that converting it stays in the processor's cache
 _PROBE_TOKENS = 64
 _ZERO_POINT = torch.tensor(128.5)  # Only unsigned input has a packed kernel. The half rounds.
-_CALLS_BEFORE_PACKING = 24 if torch.cpu._is_vnni_supported() else 0
-"""Packed weights multiply faster, but packing costs as much as about this many calls gain by it.
-Only VNNI has a fast kernel for weights as they lie. The two kernels give the same bits."""
+_CALLS_BEFORE_PACKING = 24
+"""Packed weights multiply faster, but packing costs as much as about this many calls gain by it."""
+_HAS_VNNI = torch.cpu._is_vnni_supported()
+"""Only VNNI has a fast kernel for weights as they lie. Without it they are first transposed, which
+is quicker than packing. All three ways give the same bits."""
 
 Converted = dict[str, dict[str, Tensor]]
 """What conversion makes of each linear layer, by its name among the blocks."""
@@ -69,7 +71,7 @@ class Int8Linear(nn.Linear):
         self.weight = nn.Parameter(torch.empty(0), requires_grad=False)  # peft reads its type
         self._source: tuple[Tensor, Tensor | None] | None = (source.weight.data, source.bias)
         self._mixer = _hadamard(math.gcd(_BLOCK, self.in_features))
-        self._calls, self._last = 0, last or _LastInput()
+        self._calls, self._is_packed, self._last = 0, False, last or _LastInput()
         self.converted: dict[str, Tensor] = {}
 
     def adopt(self, converted: dict[str, Tensor]) -> None:
@@ -103,12 +105,16 @@ class Int8Linear(nn.Linear):
     def _product(self, rounded: Tensor) -> Tensor:
         weights, steps = self.converted["weights"], self.converted["steps"]
         self._calls += 1
-        if self._calls <= _CALLS_BEFORE_PACKING:
-            signed = rounded.bitwise_xor(128).view(torch.int8)
-            return torch._int_mm(signed, weights.T).float().mul_(steps)
-        if not weights.is_mkldnn:
-            weights = torch.ops.onednn.qlinear_prepack(weights, [256, self.in_features])
-            self.converted = self.converted | {"weights": weights}
+        if self._calls > _CALLS_BEFORE_PACKING and not self._is_packed:
+            plain = weights.to_dense().T.contiguous() if weights.is_mkldnn else weights
+            weights = torch.ops.onednn.qlinear_prepack(plain, [256, self.in_features])
+            self._is_packed = True
+        elif not weights.is_mkldnn:
+            if _HAS_VNNI:
+                signed = rounded.bitwise_xor(128).view(torch.int8)
+                return torch._int_mm(signed, weights.T).float().mul_(steps)
+            weights = weights.to_mkldnn().transpose(0, 1)
+        self.converted = self.converted | {"weights": weights}
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
             rounded, 1.0, 128, weights, steps, self._zeros, None,
             1.0, 0, torch.float32, "none", [], "",
@@ -161,7 +167,7 @@ def quantize(model: Any, blocks: nn.ModuleList) -> Converted:
     # Low ids are common words in most vocabularies. The stride scatters them.
     span = min(2900, model.get_input_embeddings().num_embeddings - 100)
     probe = 100 + torch.arange(_PROBE_TOKENS) * 1237 % span
-    # Taken first: a layer that is called again may be packed, which makes it a new dictionary.
+    # Taken first: a layer that is called again may rearrange its weights, in a new dictionary.
     converted = {name: layer.converted for name, layer in layers.items()}
     with torch.inference_mode():
         model(input_ids=probe[None], use_cache=False)

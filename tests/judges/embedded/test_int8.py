@@ -71,3 +71,16 @@ def test_layers_share_a_rounding_only_while_their_input_is_the_same(in_place, mo
         expected = both(*exact, seed)
         assert (both(first, second, seed) - expected).std() / expected.std() < 0.02
     assert len(rounded) == (4 if in_place else 2)
+
+
+@pytest.mark.parametrize("has_vnni", [False, True])
+def test_packing_the_weights_changes_no_bit(layers, has_vnni, monkeypatch):
+    from judgekit.judges.embedded import int8
+
+    monkeypatch.setattr(int8, "_HAS_VNNI", has_vnni)
+    monkeypatch.setattr(int8, "_CALLS_BEFORE_PACKING", 2)
+    _, rounded, inputs = layers
+    first = rounded(inputs)
+    assert not rounded._is_packed
+    assert [rounded(inputs).equal(first) for _ in range(3)] == [True] * 3
+    assert rounded._is_packed
