@@ -60,9 +60,9 @@ class Session:
 
     async def keep(self, row: Sequence[Result]) -> None:
         """Store a row's results, together with all that end in the same turn of the loop."""
-        if not self._unsaved:
-            self._saving = asyncio.create_task(self._save())
         self._unsaved.append(row)
+        if len(self._unsaved) == 1:
+            self._saving = asyncio.create_task(self._save())
         await asyncio.shield(self._saving)
 
     async def _save(self) -> None:

@@ -13,6 +13,7 @@ import pytest
 
 import judgekit
 from judgekit.judges.protocol import Failure
+from judgekit.run.session import Session
 from judgekit.run.settings import RunSettings
 from judgekit.serve.service import Service
 from judgekit.store.sqlite import Store
@@ -344,3 +345,20 @@ def test_rows_that_end_together_share_a_transaction_and_are_stored_before_they_a
     with closing(Store("own.db")) as store:
         assert sorted(scores(store.results())) == list(range(40))
     assert len(groups) <= 10
+
+
+def test_a_row_is_stored_on_a_loop_that_starts_tasks_at_once(monkeypatch):
+    def at_once(work):  # As asyncio.eager_task_factory does, from Python 3.12.
+        with pytest.raises(StopIteration):
+            work.send(None)
+        return asyncio.ensure_future(asyncio.sleep(0))
+
+    async def keep(results):
+        async with Session(RunSettings.of({"store": "own.db"})) as session:
+            monkeypatch.setattr(asyncio, "create_task", at_once)
+            for result in results:
+                await session.keep([result])
+
+    asyncio.run(keep(judgekit.score(write_rubric(), rows([1, 2]), judge=echo(), store=False)))
+    with closing(Store("own.db")) as store:
+        assert sorted(scores(store.results())) == [1, 2]
