@@ -7,6 +7,7 @@ from judgekit.errors import InputError
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.protocol import Request
 from judgekit.judges.registry import open_judge as open_named
+from judgekit.messages import Message
 
 pytestmark = pytest.mark.model
 
@@ -33,6 +34,36 @@ def test_each_request_gets_its_own_adapter_and_cache(open_judge, tiny, assert_pl
         for name, reply in zip(names, replies, strict=True):
             assert_plain(models[name], ASKED, reply)
     assert len({reply.tokens for reply in ask(*(ASKED.replace(adapter=n) for n in models))}) == 3
+
+
+@pytest.mark.parametrize(
+    ("settings", "embeds"),
+    [
+        ({"init_lora_weights": "pissa"}, False),
+        ({"init_lora_weights": "olora"}, False),
+        ({"bias": "all"}, False),
+        ({}, True),
+    ],
+)
+def test_an_adapter_that_changes_the_models_own_weights_changes_them_for_itself_alone(
+    open_judge, make_tiny, assert_plain, settings, embeds
+):
+    import peft
+    import torch
+
+    base, folder = make_tiny(attention_bias=True)
+    models = {None: base, "plain": adapt(base, "plain")}
+    for name, own in {"a": settings, "b": {"init_lora_weights": "olora"}}.items():
+        config = peft.LoraConfig(r=4, target_modules=["q_proj", "v_proj"], **own)
+        models[name] = peft.get_peft_model(copy.deepcopy(base), config).eval()
+        for part, weight in models[name].named_parameters():
+            if weight.requires_grad or (embeds and "embed_tokens" in part):
+                weight.data += 0.05 * torch.randn_like(weight)
+        models[name].save_pretrained(name, save_embedding_layers=embeds)
+    ask = open_judge(folder)
+    for number, name in enumerate(["a", "b", None, "plain", "a", "b", None]):
+        asked = ASKED.replace(messages=(Message(role="user", content=f"{number} is kind?"),))
+        assert_plain(models[name], asked, *ask(asked.replace(adapter=name)))
 
 
 def test_the_configured_adapter_is_the_default_and_part_of_the_identity(
