@@ -37,3 +37,7 @@ class Message(Value):
             for call in self.tool_calls
         )
         return "\n".join(part for part in (self.content, *calls) if part)
+
+
+class Quoting(Message):
+    """Instructions that hold a row's own text, and so are not to be kept for other rows."""

@@ -16,10 +16,10 @@ from typing import Any, Literal
 
 from jinja2 import TemplateSyntaxError, meta, nodes
 
-from judgekit.messages import Message
+from judgekit.messages import Message, Quoting
 from judgekit.rubric.contract import Json
 from judgekit.rubric.expressions import SANDBOX, Expression, Scope, unknown_name
-from judgekit.rubric.inputs import HELD_BY_SAMPLE
+from judgekit.rubric.inputs import ALWAYS_THERE, HELD_BY_SAMPLE
 from judgekit.rubric.source import RubricSource
 from judgekit.rubric.spec import DimensionSpec, Example, Scale, Spec
 
@@ -77,6 +77,7 @@ class Prompts:
         self.names = meta.find_undeclared_variables(tree).union(
             *(question.names for question in self._questions.values())
         )
+        self._instructions = Quoting if _instructions_quote_the_row(tree) else Message
         self._literal = "\n".join(text.data for text in tree.find_all(nodes.TemplateData))
         tags = {"user", "assistant", "tool", *re.findall(r"</([\w-]+)>", self._literal)}
         self._delimiter = re.compile(rf"<(?=\s*/?\s*(?:{'|'.join(tags)})\s*>)", re.IGNORECASE)
@@ -157,7 +158,7 @@ class Prompts:
         )
         scope = self._prepare(scope, form, dimensions, schema)
         instructions = self._block("instructions", scope)
-        system = (Message(role="system", content=instructions),) if instructions else ()
+        system = (self._instructions(role="system", content=instructions),) if instructions else ()
         return (*system, *examples), self._block("sample", scope), scope
 
     def _prepare(
@@ -251,6 +252,13 @@ class Prompts:
 def answers_of(spec: Spec) -> dict[str, int | float] | None:
     """The words that answer the closed question, if numbers do not. For a pair, 1 is the first."""
     return spec.answers or ({"A": 1, "B": 0} if spec.pairwise else None)
+
+
+def _instructions_quote_the_row(tree: nodes.Template) -> bool:
+    """By name, by way of another block, or through what is set outside the blocks."""
+    parts = (n for n in tree.body if not isinstance(n, nodes.Block) or n.name == "instructions")
+    names = {name.name for part in parts for name in part.find_all(nodes.Name)}
+    return not names.isdisjoint([*ALWAYS_THERE, "context", "self"])
 
 
 def _asking(question: str) -> Json:

@@ -25,7 +25,6 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from judgekit.errors import InputError
-from judgekit.judges.embedded import int8
 from judgekit.judges.embedded.hardware import cpu_flags
 from judgekit.judges.embedded.source import Source
 from judgekit.values import digest
@@ -52,8 +51,13 @@ class DiskCache:
         self._in_use: set[Path] = set()
         self._has_warned = False
 
-    def get(self, what: str, key: object, make: Callable[[], Tensors]) -> Tensors:
-        """The entry, made if it is missing. `what` names it in messages."""
+    def get(
+        self, what: str, key: object, make: Callable[[], Tensors], *, waits: bool = True
+    ) -> Tensors:
+        """The entry, made if it is missing. `what` names it in messages.
+
+        Unless it `waits` for another process that is writing, it then makes one and keeps none.
+        """
         entry = self.folder / digest(self._key, what, key)
         self._in_use.add(entry)
         if (found := _read(entry)) is not None:
@@ -62,7 +66,9 @@ class DiskCache:
             return make()
         with ExitStack() as held:
             try:
-                held.enter_context(_locked(self.folder, self._checkpoint))
+                held.enter_context(_locked(self.folder, self._checkpoint, waits))
+            except filelock.Timeout:
+                return make()
             except OSError as error:
                 self._not_kept(what, error)
                 return make()
@@ -117,7 +123,7 @@ class DiskCache:
 
 def _arithmetic() -> object:
     """All else that can change an entry, down to the rounding of the processor's kernels."""
-    code = hashlib.sha256(Path(int8.__file__).read_bytes()).hexdigest()
+    code = _checksum(sorted(Path(__file__).parent.glob("*.py")))
     kernels = torch.backends.cpu.get_cpu_capability(), "GenuineIntel" in cpu_flags()
     return code, torch.__version__, transformers.__version__, kernels
 
@@ -131,13 +137,15 @@ def _limit() -> float:
 
 
 @contextmanager
-def _locked(folder: Path, checkpoint: Callable[[], None]) -> Iterator[None]:
+def _locked(folder: Path, checkpoint: Callable[[], None], waits: bool) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     lock, said = filelock.FileLock(folder / "lock", timeout=0.2), False
     while not lock.is_locked:
         try:
             lock.acquire()
         except filelock.Timeout:
+            if not waits:
+                raise
             if not said:
                 log.info("Waiting for another process that is preparing a model")
             said = True

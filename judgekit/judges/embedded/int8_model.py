@@ -16,7 +16,7 @@ class Int8Model:
     """Its blocks compute just what `quantize` would have made of them.
 
     The embedding and the output layer can take a gigabyte as float32. So until `widen`, they stay
-    mapped in the type they were saved in, which is also faster to multiply by.
+    mapped in the type they were saved in. That is as fast for one row, and half as fast for 32.
     """
 
     def __init__(self, model: Any, blocks: nn.ModuleList, converted: Converted) -> None:

@@ -1,6 +1,7 @@
 """The attention states of what a rubric puts before every row, kept between processes."""
 
 import logging
+from importlib.metadata import version
 
 import torch
 
@@ -9,7 +10,7 @@ from judgekit.judges.embedded.disk_cache import DiskCache, Tensors
 from judgekit.judges.embedded.readers import PackedReader, Query, Variant
 from judgekit.judges.embedded.tree import common_length
 from judgekit.judges.protocol import Request
-from judgekit.messages import Message
+from judgekit.messages import Message, Quoting
 
 log = logging.getLogger("judgekit")
 
@@ -30,7 +31,9 @@ class Openings:
         """
         turns, variant = request.messages[:-1], query.variant
         is_closed = request.max_tokens <= 2 and (request.top_logprobs or request.hidden_layers)
-        if not is_closed or len(self._met) >= MOST_OPENINGS or (variant, turns) in self._met:
+        if not is_closed or any(isinstance(turn, Quoting) for turn in turns):
+            return
+        if len(self._met) >= MOST_OPENINGS or (variant, turns) in self._met:
             return
         # Whatever the last turn starts with, the prompts are the same up to there.
         one, other = (self._chat.encode([*turns, Message(role="user", content=c)]) for c in "01")
@@ -43,8 +46,9 @@ class Openings:
             log.info("Reading the rubric's instructions and examples, once")
             return {"opening": {"states": self._reader.states_alone(opening)}}
 
-        key = variant.adapter and variant.adapter.fingerprint, variant.depth, opening.tokens
+        adapter = variant.adapter and (variant.adapter.fingerprint, version("peft"))
+        key = adapter, variant.depth, opening.tokens
         with torch.inference_mode():
-            found = self._cache.get("a rubric's opening", key, read)
+            found = self._cache.get("a rubric's opening", key, read, waits=False)
             self._reader.adopt(opening, found["opening"]["states"])
         self._met.add((variant, turns))

@@ -113,7 +113,7 @@ class Worker:
         try:
             begun = engine.begin(job.request, job.adapter)
         except Exception as error:
-            job.settle(error)
+            job.settle(_explained(error))
             return
         if isinstance(begun, Failure):
             job.settle(begun)

@@ -84,3 +84,21 @@ def test_packing_the_weights_changes_no_bit(layers, has_vnni, monkeypatch):
     assert not rounded._is_packed
     assert [rounded(inputs).equal(first) for _ in range(3)] == [True] * 3
     assert rounded._is_packed
+
+
+@pytest.mark.parametrize("rows", [1, 9])
+def test_a_16_bit_output_layer_gives_the_likeliest_tokens_of_float32(rows):
+    import torch
+
+    from judgekit.judges.embedded.logits import narrow_logits
+
+    torch.manual_seed(0)
+    weight, bias, given = (
+        torch.randn(700, 64).bfloat16(),
+        torch.randn(700),
+        torch.randn(1, rows, 64),
+    )
+    found = narrow_logits(weight, bias, given).topk(20)
+    exact = (given @ weight.float().T + bias).topk(20)
+    assert found.indices.equal(exact.indices)
+    assert (found.values - exact.values).abs().max() < 1e-4

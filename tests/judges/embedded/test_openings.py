@@ -1,6 +1,10 @@
+import filelock
 import pytest
 
+import judgekit
 from judgekit.judges.protocol import Request
+from tests.judges.embedded.test_adapters import adapt
+from tests.support.rubrics import write_rubric
 
 pytestmark = pytest.mark.model
 
@@ -38,6 +42,60 @@ def test_each_depth_and_number_type_has_its_own(tiny, open_judge, entries, asser
     open_judge(folder, dtype="bfloat16")(asking("Hi."))
     assert_plain(model, asking("Hi."), *open_judge(folder)(asking("Hi.")))
     assert len(entries()) == 3
+
+
+def test_each_adapter_has_its_own(tiny, open_judge, entries, assert_plain):
+    base, folder = tiny
+    models = {"a": adapt(base, "a"), None: base, "b": adapt(base, "b")}
+    for ask in (open_judge(folder), open_judge(folder)):
+        for name, model in models.items():
+            assert_plain(model, asking("Hi."), *ask(asking("Hi.", adapter=name)))
+    assert len(entries()) == 3
+
+
+def test_another_version_of_torch_has_its_own(tiny, open_judge, entries, monkeypatch):
+    open_judge(tiny[1])(asking("Hi."))
+    monkeypatch.setattr("torch.__version__", "99.0.0")
+    open_judge(tiny[1])(asking("Hi."))
+    assert len(entries()) == 2
+
+
+def test_a_judge_does_not_wait_for_another_process_that_is_writing(
+    tiny, open_judge, entries, tmp_path, caplog
+):
+    (tmp_path / "embedded").mkdir()
+    with filelock.FileLock(tmp_path / "embedded/lock"):
+        unkept = open_judge(tiny[1])(asking("Hi."))
+    assert (entries(), "cannot be kept" in caplog.text) == ([], False)
+    assert open_judge(tiny[1])(asking("Hi.")) == unkept
+
+
+def test_an_opening_that_is_too_large_for_the_memory_stops_the_run(tiny, open_judge, monkeypatch):
+    def fail(*_):
+        raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
+
+    monkeypatch.setattr("judgekit.judges.embedded.readers.PackedReader.states_alone", fail)
+    with pytest.raises(judgekit.RunStopped, match="ran out of memory"):
+        open_judge(tiny[1])(asking("Hi."))
+
+
+@pytest.mark.parametrize(
+    ("quoted", "kept"),
+    [("persona", True), ("prompt | upper", False), ("history", False), ("self.sample()", False)],
+)
+def test_instructions_that_quote_the_row_are_not_written_down(
+    tiny, open_judge, entries, quoted, kept
+):
+    from judgekit.rubric.prompts import Form
+
+    body = "{% block instructions %}" + RULES + "{{ " + quoted + " }}{% endblock %}"
+    body += "{% block sample %}{{ response }}{% endblock %}"
+    row = {"persona": "A clerk.", "prompt": "My code is 4821.", "response": "Thanks."}
+    with judgekit.Scorer(write_rubric(body=body), judge=f"local:{tiny[1]}", store=False) as scorer:
+        (case,) = next(iter(scorer.read([row]))).cases
+    request = Request(messages=case.main_prompt(Form()), top_logprobs=20)
+    open_judge(tiny[1])(request)
+    assert bool(entries()) == kept
 
 
 def test_a_conversation_that_is_being_continued_is_not_written_down(tiny, open_judge, entries):
