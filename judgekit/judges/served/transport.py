@@ -41,12 +41,13 @@ class Transport:
     def __init__(self, endpoint: Endpoint, headers: Mapping[str, str], timeout: float) -> None:
         self._endpoint = endpoint
         self._timeout = timeout
+        # Sent with each request: aiohttp copies a session's own headers into a proxy's CONNECT.
+        self._headers = {**_HEADERS, **headers}
         self._proxy = _proxy_for(urlsplit(endpoint.base))
         secure = any(url.startswith("https") for url in (endpoint.base, self._proxy or ""))
         self._session = aiohttp.ClientSession(
             # The caller caps the requests in flight, so the pool has no limit of its own.
             connector=aiohttp.TCPConnector(limit=0, ssl=_certificates() if secure else True),
-            headers={**_HEADERS, **headers},
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
         )
 
@@ -59,6 +60,7 @@ class Transport:
                     "GET" if body is None else "POST",
                     self._endpoint.url(path),
                     data=None if body is None else json.dumps(body).encode(),
+                    headers=self._headers,
                     proxy=self._proxy,
                     allow_redirects=False,
                 ) as response,
