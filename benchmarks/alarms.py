@@ -14,11 +14,11 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtri
 
+from judgekit.gating.api import gate
+from judgekit.gating.trend.alerts import History, Metric, find_alerts
 from judgekit.results.model import JudgeInfo, Result, RubricInfo
 from judgekit.samples.model import Sample
 from judgekit.statistics.intervals import exact_bounds
-from judgekit.workflows.gate.api import gate
-from judgekit.workflows.trend.alerts import History, Metric, find_alerts
 
 DIMENSIONS, LOOKS, REFERENCE, TURNS = 5, 30, 3000, 10
 TEMPLATE = Result(

@@ -13,17 +13,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from judgekit.calibrating.arrays import Inputs, RowArrays
+from judgekit.calibrating.coverage import certify
+from judgekit.calibrating.details import error_rates
+from judgekit.calibrating.fit import Goals, predict
+from judgekit.calibrating.fitness import finding
+from judgekit.calibrating.fitness import metrics as measured
+from judgekit.calibrating.train import choose, train
 from judgekit.calibration.signals import Signals
 from judgekit.statistics import agreement
 from judgekit.statistics.corrected import corrected_rate
 from judgekit.statistics.intervals import mean_interval, rate_interval
-from judgekit.workflows.calibrate.arrays import Inputs, RowArrays
-from judgekit.workflows.calibrate.coverage import certify
-from judgekit.workflows.calibrate.details import error_rates
-from judgekit.workflows.calibrate.fit import Goals, predict
-from judgekit.workflows.calibrate.fitness import finding
-from judgekit.workflows.calibrate.fitness import metrics as measured
-from judgekit.workflows.calibrate.train import choose, train
 
 LEAST_COVERAGE = 0.93
 

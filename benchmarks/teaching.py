@@ -18,17 +18,17 @@ from sets import SETS
 from tables import print_table
 
 import judgekit
+from judgekit.calibrating.arrays import RowArrays
+from judgekit.calibrating.coverage import certify
+from judgekit.calibrating.fit import Goals, predict
+from judgekit.calibrating.opinions import with_verdict
+from judgekit.calibrating.rows import LabelledRow, to_arrays
+from judgekit.calibrating.train import choose
 from judgekit.results.model import UNFINISHED
 from judgekit.run.blocking import wait_for
 from judgekit.run.settings import RunSettings
 from judgekit.statistics.intervals import rate_interval
 from judgekit.values import digest
-from judgekit.workflows.calibrate.arrays import RowArrays
-from judgekit.workflows.calibrate.coverage import certify
-from judgekit.workflows.calibrate.fit import Goals, predict
-from judgekit.workflows.calibrate.opinions import with_verdict
-from judgekit.workflows.calibrate.rows import LabelledRow, to_arrays
-from judgekit.workflows.calibrate.train import choose
 
 NAMES = ("begin", "evouna", "pandalm", "dices", "harmless")
 SIZES = (25, 50, 100, 200)

@@ -3,10 +3,10 @@
 from judgekit.calibration.model import Calibration
 from judgekit.errors import CONTROL
 from judgekit.files import PathLike
+from judgekit.gating.api import gate
+from judgekit.gating.model import GateReport
 from judgekit.results.files import ResultSource
 from judgekit.results.model import Result
-from judgekit.workflows.gate.api import gate
-from judgekit.workflows.gate.model import GateReport
 
 __all__ = ["assert_passes"]
 

@@ -20,11 +20,11 @@ from judgekit.files import bundled, read_text
 from judgekit.judges.cache import CachedJudge
 from judgekit.judges.protocol import Failure
 from judgekit.judges.registry import open_judge
+from judgekit.judging.profiles.model import Profile
+from judgekit.judging.profiles.states import response_request, rules_request
 from judgekit.rubric.prompts import Form
 from judgekit.samples.reader import read_samples
 from judgekit.store.sqlite import DEFAULT_PATH, Store
-from judgekit.verdicts.profiles.model import Profile
-from judgekit.verdicts.profiles.states import response_request, rules_request
 
 ROWS_AT_ONCE = 12
 

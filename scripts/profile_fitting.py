@@ -13,13 +13,13 @@ from sklearn.linear_model import LogisticRegression, QuantileRegressor
 from sklearn.metrics import roc_auc_score
 
 from judgekit.judges.hidden import encode_halves
+from judgekit.judging.overall import least_passing
+from judgekit.judging.profiles import heads
+from judgekit.judging.profiles.model import Linear, Locator
+from judgekit.judging.profiles.states import States
 from judgekit.rubric.model import Case
 from judgekit.statistics.ridge import ridge_path
 from judgekit.statistics.thresholds import fit_logistic
-from judgekit.verdicts.overall import least_passing
-from judgekit.verdicts.profiles import heads
-from judgekit.verdicts.profiles.model import Linear, Locator
-from judgekit.verdicts.profiles.states import States
 
 STRENGTHS = (3.0, 1.0, 0.3)
 FOLDS = 10

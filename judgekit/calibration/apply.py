@@ -17,9 +17,9 @@ from judgekit.calibration.decide import (
 from judgekit.calibration.model import Blend, Calibration, Head, persona_hash
 from judgekit.calibration.signals import signals_of
 from judgekit.errors import InputError
+from judgekit.judging.conclude import UNCERTAIN_BELOW
 from judgekit.results.model import CalibrationInfo, JudgeInfo, Notice, Result, RubricInfo
 from judgekit.statistics.intervals import Floats
-from judgekit.verdicts.conclude import UNCERTAIN_BELOW
 
 UNFIT = Notice(
     code="calibration_unfit",

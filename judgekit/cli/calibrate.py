@@ -52,8 +52,8 @@ def command(rubric: str, golden: str, as_json: bool, **options: Any) -> None:
       judgekit calibrate persona-drift golden.jsonl --target-agreement 0.9 --out calibration.json
       judgekit calibrate preference pairs.jsonl --scores judge_scores.gpt-4
     """
+    from judgekit.calibrating.api import calibrate
     from judgekit.cli.calibrate_text import print_calibration
-    from judgekit.workflows.calibrate.api import calibrate
 
     calibration = calibrate(rubric, golden, **options)
     if as_json:

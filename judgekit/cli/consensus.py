@@ -12,8 +12,8 @@ from rich.text import Text
 from judgekit.cli.main import CHECK_FAILED, UNFINISHED
 from judgekit.cli.options import FILE, columns_option, judge_options, method_option
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
-from judgekit.workflows.consensus import words
-from judgekit.workflows.consensus.model import Consensus, Difference, Mean, Means, Measure
+from judgekit.replaying.consensus import words
+from judgekit.replaying.consensus.model import Consensus, Difference, Mean, Means, Measure
 
 
 @click.command("consensus")
@@ -54,7 +54,7 @@ def command(config: str | None, out: Path | None, as_json: bool, **options: Any)
       judgekit consensus consensus.toml --out run.json
       judgekit consensus --samples samples.jsonl --quick --json
     """
-    from judgekit.workflows.consensus.api import consensus
+    from judgekit.replaying.consensus.api import consensus
 
     run = consensus(config, **options)
     if out:

@@ -8,7 +8,7 @@ import click
 from judgekit.cli.options import JUDGE_HELP, base_url_option
 from judgekit.cli.output import console, json_option, print_json, table
 from judgekit.run.blocking import wait_for
-from judgekit.workflows.doctor import Checkup, check_up
+from judgekit.run.doctor import Checkup, check_up
 
 _METHODS = {
     "logprobs": "scores are read from the judge's probabilities",

@@ -6,7 +6,7 @@ from typing import Any, get_args
 import click
 
 from judgekit.cli.output import console, json_option, plain, print_json, table
-from judgekit.workflows.export.model import WHY, Conflicts, ExportSummary, Format, Pairs
+from judgekit.exporting.model import WHY, Conflicts, ExportSummary, Format, Pairs
 
 
 @click.command("export")
@@ -42,7 +42,7 @@ def command(results: str, out: str | None, as_json: bool, **options: Any) -> Non
     Example:
       judgekit export pairs.jsonl --format trl --min-confidence 0.7 --out train.jsonl
     """
-    from judgekit.workflows.export.api import export
+    from judgekit.exporting.api import export
 
     summary = export(results, out or sys.stdout, **options)
     if as_json:

@@ -9,11 +9,11 @@ import click
 from judgekit.cli.main import CHECK_FAILED
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
 from judgekit.files import atomic_write, check_outputs
+from judgekit.gating import words
+from judgekit.gating.api import gate
+from judgekit.gating.formats import to_junit, to_markdown
+from judgekit.gating.model import GateReport
 from judgekit.results.labels import labels_path
-from judgekit.workflows.gate import words
-from judgekit.workflows.gate.api import gate
-from judgekit.workflows.gate.formats import to_junit, to_markdown
-from judgekit.workflows.gate.model import GateReport
 
 _SHOWN = 10
 

@@ -11,7 +11,7 @@ from judgekit.cli.options import FILE, JUDGE_HELP, columns_option, connection_op
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
 from judgekit.cli.views import usage_facts
 from judgekit.errors import RunStopped
-from judgekit.workflows.replay.api import ReplaySummary, Transcripts, replay
+from judgekit.replaying.api import ReplaySummary, Transcripts, replay
 
 _FAILURES_SHOWN = 10
 

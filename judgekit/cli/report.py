@@ -33,7 +33,7 @@ def command(source: str, out: str | None, **options: Any) -> None:
       judgekit report results.jsonl --baseline main.jsonl --out report.html
       judgekit report calibration.json
     """
-    from judgekit.report.api import write_report
+    from judgekit.web.report.api import write_report
 
     written = write_report(source, out or Path(source).with_suffix(".html"), **options)
     console(stderr=True).print(plain(f"Wrote {written}."), soft_wrap=True)

@@ -45,8 +45,8 @@ def command(results: str, port: int, no_open: bool, **options: Any) -> None:
       judgekit review results.jsonl --random 100 --reviewer second
       judgekit review results.jsonl --disputed
     """
-    from judgekit.review.server import serve
-    from judgekit.workflows.review.api import start_review
+    from judgekit.web.review.api import start_review
+    from judgekit.web.review.server import serve
 
     review, disputed = start_review(results, **options), options["disputed"]
     say, progress = partial(console(stderr=True).print, soft_wrap=True), review.progress()

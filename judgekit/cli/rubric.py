@@ -13,7 +13,7 @@ from judgekit.errors import InputError
 from judgekit.files import atomic_write
 from judgekit.messages import Message
 from judgekit.rubric.library import built_in_rubrics, load_rubric, starter_text
-from judgekit.workflows.preview import preview
+from judgekit.run.preview import preview
 
 
 @click.group("rubric")

@@ -12,13 +12,13 @@ from judgekit.cli.output import console, print_json
 from judgekit.cli.views import card_view, estimate_view, summary_view
 from judgekit.errors import RunStopped
 from judgekit.files import atomic_write, check_stdout
+from judgekit.integrations.telemetry import evaluation_events
+from judgekit.integrations.webhook import critical_alerts
 from judgekit.results.model import Result
 from judgekit.results.summary import DryRun, Summary, Tally
 from judgekit.run.blocking import wait_for
 from judgekit.run.rows import Rows
 from judgekit.run.scorer import Scorer
-from judgekit.workflows.integrations.telemetry import evaluation_events
-from judgekit.workflows.integrations.webhook import critical_alerts
 
 Observer = Callable[[Result], None]
 

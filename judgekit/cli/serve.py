@@ -7,9 +7,9 @@ import click
 from judgekit.cli.options import run_options, scoring_options
 from judgekit.cli.running import observing
 from judgekit.run.settings import RunSettings
-from judgekit.serve import server
-from judgekit.serve.access import TOKEN_VARIABLE
-from judgekit.serve.service import Service
+from judgekit.web.serve import server
+from judgekit.web.serve.access import TOKEN_VARIABLE
+from judgekit.web.serve.service import Service
 
 
 @click.command("serve")

@@ -12,6 +12,7 @@ from judgekit.errors import InputError
 from judgekit.judges.config import DEFAULT_MODEL, JudgeConfig
 from judgekit.judges.registry import is_embedded
 from judgekit.judges.served.endpoint import OPENAI_URL, find_endpoint, without_secrets
+from judgekit.judging.examiner import Settings
 from judgekit.rubric.model import Case, Rubric
 from judgekit.run.blocking import wait_for
 from judgekit.run.options import JudgeRef
@@ -20,7 +21,6 @@ from judgekit.run.rows import Bound, Rows
 from judgekit.run.scorer import Scorer
 from judgekit.run.settings import RunSettings, is_named
 from judgekit.values import digest
-from judgekit.verdicts.examiner import Settings
 
 _RATES = ("requests_per_minute", "tokens_per_minute")
 _ADDRESSES = {"openai": "OPENAI_BASE_URL", "ollama": "OLLAMA_HOST"}

@@ -45,8 +45,8 @@ class Results(list[Result]):
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each result, with the columns of the CSV export."""
-        from judgekit.workflows.export.model import Job
-        from judgekit.workflows.export.table import table_row
+        from judgekit.exporting.model import Job
+        from judgekit.exporting.table import table_row
 
         try:
             import pandas

@@ -6,13 +6,13 @@ from judgekit.judges.config import JudgeConfig
 from judgekit.judges.cost import THINKING_TOKENS, Meter, estimate, priced
 from judgekit.judges.protocol import Failure, Judge, Reply, Request
 from judgekit.judges.wrapper import Wrapper
+from judgekit.judging.closed import DRAWS, ROOM_FOR_A_SENTENCE
+from judgekit.judging.examiner import Examiner
+from judgekit.judging.pointwise import reads
+from judgekit.judging.write import ROOMS
 from judgekit.rubric.prompts import Form
 from judgekit.run.rows import Bound
 from judgekit.values import Usage
-from judgekit.verdicts.closed import DRAWS, ROOM_FOR_A_SENTENCE
-from judgekit.verdicts.examiner import Examiner
-from judgekit.verdicts.pointwise import reads
-from judgekit.verdicts.write import ROOMS
 
 _TOKENIZER_RATIO = 1.3  # how far another tokenizer's count usually is from ours, either way
 

@@ -10,6 +10,9 @@ from judgekit.calibration.apply import apply_calibration, check_made_for
 from judgekit.calibration.model import Calibration
 from judgekit.errors import InputError, RunStopped
 from judgekit.judges.probe import Capabilities
+from judgekit.judging import comparison, pointwise
+from judgekit.judging.examiner import Examiner, Judged, Notes
+from judgekit.judging.panel import Panel, unscored
 from judgekit.results.model import Result
 from judgekit.rubric.model import Case
 from judgekit.run.dry_run import as_asked
@@ -22,9 +25,6 @@ from judgekit.run.rows import Bound, Rows
 from judgekit.run.session import Session
 from judgekit.run.settings import RunSettings
 from judgekit.samples.turns import each_turn
-from judgekit.verdicts import comparison, pointwise
-from judgekit.verdicts.examiner import Examiner, Judged, Notes
-from judgekit.verdicts.panel import Panel, unscored
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import numpy as np
 
 from judgekit.calibration.model import Blend, Head
 from judgekit.judges.hidden import decode_hidden
+from judgekit.judging.examiner import Examiner, Judged
 from judgekit.statistics.intervals import Floats
-from judgekit.verdicts.examiner import Examiner, Judged
 
 States = dict[int, Floats]
 

@@ -7,8 +7,8 @@ from judgekit.calibration.model import Calibration
 from judgekit.files import PathLike
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.protocol import Judge
+from judgekit.judging.examiner import MethodChoice
 from judgekit.samples.reader import Source
-from judgekit.verdicts.examiner import MethodChoice
 
 JudgeRef = str | JudgeConfig | Judge
 

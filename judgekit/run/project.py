@@ -10,10 +10,10 @@ from pydantic import ConfigDict, Field, ValidationError
 from judgekit.errors import InputError
 from judgekit.files import read_text
 from judgekit.judges.config import JudgeConfig
+from judgekit.judging.examiner import MethodChoice
 from judgekit.rubric.library import variable_names
 from judgekit.rubric.model import Rubric
 from judgekit.values import Value, did_you_mean
-from judgekit.verdicts.examiner import MethodChoice
 
 FILE_NAME = "judgekit.toml"
 

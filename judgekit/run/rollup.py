@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from statistics import fmean, linear_regression
 
+from judgekit.judging.conclude import flag_if_uncertain
+from judgekit.judging.distribution import weakest
+from judgekit.judging.panel import unscored
 from judgekit.results.model import UNFINISHED, Dimension, Result
 from judgekit.values import digest
-from judgekit.verdicts.conclude import flag_if_uncertain
-from judgekit.verdicts.distribution import weakest
-from judgekit.verdicts.panel import unscored
 
 
 def rollup(blank: Result, turns: Sequence[Result], allowed: int) -> Result:

@@ -23,11 +23,11 @@ from judgekit.errors import InputError
 from judgekit.files import PathLike
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.registry import is_embedded
+from judgekit.judging.examiner import Settings as VerdictSettings
 from judgekit.run.options import JudgeRef
 from judgekit.run.project import Project, load_project
 from judgekit.store.sqlite import DEFAULT_PATH
 from judgekit.values import Value, did_you_mean
-from judgekit.verdicts.examiner import Settings as VerdictSettings
 
 _PER_JUDGE = ("adapter", "concurrency", "requests_per_minute", "tokens_per_minute", "timeout")
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from judgekit.cli.main import main
 from judgekit.results.labels import load_labels
-from judgekit.review.app import TOKEN_HEADER
+from judgekit.web.review.app import TOKEN_HEADER
 from tests.support.browser import review_server
 from tests.support.results import make_result, write_results
 

@@ -13,10 +13,10 @@ from urllib.parse import urlsplit
 from judgekit.judges import registry, tokens
 from judgekit.judges.served import judge as served
 from judgekit.judges.served.endpoint import find_endpoint
-from judgekit.review import server as review_server
+from judgekit.replaying.consensus import embedding
 from judgekit.run.batch import rounds
-from judgekit.serve import server as scoring_server
-from judgekit.workflows.consensus import embedding
+from judgekit.web.review import server as review_server
+from judgekit.web.serve import server as scoring_server
 from tests.support.batches import BatchServer
 from tests.support.golden import with_states
 from tests.support.judges import asked, says, writes

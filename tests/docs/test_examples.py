@@ -13,12 +13,12 @@ import pytest
 import yaml
 
 import judgekit
+from judgekit.replaying.consensus.config import load_config
+from judgekit.replaying.consensus.reading import read_probes
 from judgekit.run.project import load_project
 from judgekit.samples.persona import load_persona
 from judgekit.samples.reader import Row, read_samples, read_scripts
 from judgekit.store.sqlite import DEFAULT_PATH, Store
-from judgekit.workflows.consensus.config import load_config
-from judgekit.workflows.consensus.reading import read_probes
 from tests.docs.pages import MANUAL, TUTORIAL, Block, blocks, name_of
 from tests.docs.shell import execute, run_shell
 from tests.support.rubrics import write_rubric

@@ -11,7 +11,7 @@ import pytest
 
 import judgekit
 from judgekit.judges import registry
-from judgekit.review import server as review_server
+from judgekit.web.review import server as review_server
 from tests.docs.pages import ROOT, TUTORIAL, blocks
 from tests.docs.shell import execute, run_shell
 from tests.support.judges import FakeJudge, asked, says, writes

@@ -10,7 +10,7 @@ from judgekit.errors import RunStopped
 from judgekit.judges.probe import probe, probes
 from judgekit.judges.protocol import Reply, Request
 from judgekit.judges.served.judge import ServedJudge
-from judgekit.workflows.doctor import examine
+from judgekit.run.doctor import examine
 from tests.support.served import finish, request
 
 pytestmark = pytest.mark.live

@@ -15,8 +15,8 @@ import judgekit
 from judgekit.judges.protocol import Failure
 from judgekit.run.session import Session
 from judgekit.run.settings import RunSettings
-from judgekit.serve.service import Service
 from judgekit.store.sqlite import Store
+from judgekit.web.serve.service import Service
 from tests.support.golden import golden_rows
 from tests.support.judges import FakeJudge, asked, judge_server, says, yes
 from tests.support.rubrics import FIVE, pair_rubric, write_rubric

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from judgekit.errors import InputError
+from judgekit.exporting.api import export
 from judgekit.run.api import score
 from judgekit.samples import json_files, limits, records, tables, workbooks
 from judgekit.samples.reader import BadRow, Row, is_stream, read_samples, source_files
-from judgekit.workflows.export.api import export
 from tests.support.judges import FakeJudge, says
 
 ROWS = [

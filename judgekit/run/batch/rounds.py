@@ -18,6 +18,7 @@ from judgekit.judges.protocol import Failure, Judge, Reply, Request
 from judgekit.judges.served.endpoint import find_endpoint
 from judgekit.judges.served.judge import ServedJudge
 from judgekit.judges.wrapper import Wrapper
+from judgekit.judging.examiner import Examiner, Unscored
 from judgekit.run.batch.judge import BatchedJudge, at_half_price
 from judgekit.run.batch.ledger import BatchStore, Ledger
 from judgekit.run.batch.lines import Lines
@@ -26,7 +27,6 @@ from judgekit.run.batch.service import NoAnswer
 from judgekit.run.batch.submit import ApiSubmitter, FolderSubmitter
 from judgekit.run.session import Session
 from judgekit.values import digest
-from judgekit.verdicts.examiner import Examiner, Unscored
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,127 @@
+"""Is this judge any good here? The metrics, and the finding in plain words."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from judgekit.calibrating.arrays import Predictions, RowArrays
+from judgekit.calibration.figures import Finding, Metrics, Status
+from judgekit.statistics import agreement
+from judgekit.statistics.formatting import with_interval
+from judgekit.statistics.intervals import Estimate, Floats, rate_interval
+
+_NEAR = 0.02
+_FITTED = 1.12
+"""Folds share their fitting rows, so their errors are correlated. In simulation, intervals this
+much wider cover as often as they should."""
+
+
+def headline(rows: RowArrays, predictions: Predictions) -> Estimate:
+    """The figure that the finding rests on."""
+    if rows.kind == "numeric":
+        return agreement.rank_correlation(rows.labels, predictions.ranked, rows.groups)
+    found = agreement.balanced_accuracy(rows.labels, predictions.side, rows.groups)
+    if (wider := widening(rows)) == 1:
+        return found
+    low, high = (found.value + wider * (end - found.value) for end in (found.low, found.high))
+    return replace(found, low=max(low, 0.0), high=min(high, 1.0))
+
+
+def widening(rows: RowArrays) -> float:
+    """No label has a part in an untaught pair's verdict, so its errors are independent."""
+    return 1.0 if rows.kind == "pairwise" and not rows.inputs else _FITTED
+
+
+def beats_chance(rows: RowArrays, predictions: Predictions) -> bool:
+    """Whether the verdicts that were given are shown to be better than always the same one."""
+    if rows.kind == "numeric":
+        return headline(rows, predictions).low > 0
+    decided = np.isin(predictions.side, (0, 1))
+    both = len(np.unique(rows.labels[decided])) == 2
+    return both and headline(rows[decided], predictions[decided]).low > 0.5
+
+
+def headline_statistic(rows: RowArrays, predictions: Predictions) -> agreement.Statistic:
+    """The same figure with no interval, for any subset of the rows."""
+    if rows.kind == "numeric":
+        scores = predictions.ranked
+        return lambda part: agreement.spearman(rows.labels[part], scores[part])
+    return lambda part: agreement.balanced_share(rows.labels[part], predictions.side[part])
+
+
+def metrics(rows: RowArrays, predictions: Predictions) -> Metrics:
+    labels, groups, scored = rows.labels, rows.groups, rows.scored
+    correlation = agreement.rank_correlation(labels, predictions.ranked, groups)
+    if rows.kind == "numeric":
+        return Metrics(rank_correlation=correlation)
+    chances = predictions.probability[scored]
+    bins = agreement.reliability(labels[scored], chances, groups[scored]) if scored.any() else []
+    tied, decided = predictions.side == 0.5, np.isin(predictions.side, (0, 1))
+    right = (predictions.side == labels)[decided]
+    return Metrics(
+        ties=rate_interval(tied, groups) if tied.any() else None,
+        decided_accuracy=rate_interval(right, groups[decided])
+        if tied.any() and decided.any()
+        else None,
+        accuracy=predictions.spanned(lambda side: rate_interval(side == labels, groups)),
+        balanced_accuracy=headline(rows, predictions),
+        kappa=predictions.spanned(lambda side: agreement.kappa(labels, side, groups)),
+        auc=agreement.auc(labels, ranked_with_vetoes(rows, predictions), groups),
+        rank_correlation=correlation,
+        calibration_error=agreement.calibration_error(bins) if bins else None,
+    )
+
+
+def ranked_with_vetoes(rows: RowArrays, predictions: Predictions) -> Floats:
+    """A vetoed row fails at every threshold, so it ranks as the worst."""
+    return np.where(rows.vetoed, -np.inf if rows.higher_is_better else np.inf, predictions.ranked)
+
+
+def finding(rows: RowArrays, predictions: Predictions, floor: float) -> Finding:
+    estimate, numeric = headline(rows, predictions), rows.kind == "numeric"
+    name = "Rank correlation" if numeric else "Balanced accuracy"
+    figure = f"{name} is {with_interval(estimate, '.2f', named=False)}"
+    status: Status
+    needed = None
+    if estimate.low > floor:
+        status, message = "fit", f"The judge is fit. {figure}, above the floor of {floor:g}."
+    elif estimate.high < floor:
+        status, message = "unfit", f"The judge is unfit. {figure}, below the floor of {floor:g}."
+        if not beats_chance(rows, predictions):
+            message += " It is not shown to be better than chance."
+    else:
+        status, needed = "inconclusive", _labels_needed(estimate, floor)
+        amount = "At least" if abs(estimate.value - floor) < _NEAR else "About"
+        message = (
+            f"Too few labels to tell. {figure}, and the floor is {floor:g}. "
+            f"{amount} {needed:,} more labels are needed."
+        )
+    return Finding(
+        status=status,
+        metric="rank_correlation" if numeric else "balanced_accuracy",
+        estimate=estimate,
+        floor=floor,
+        labels_needed=needed,
+        message=message + _of_ties(rows, predictions),
+    )
+
+
+def _of_ties(rows: RowArrays, predictions: Predictions) -> str:
+    tied, decided = predictions.side == 0.5, np.isin(predictions.side, (0, 1))
+    if not tied.any() or not decided.any():
+        return ""
+    right = np.mean((predictions.side == rows.labels)[decided])
+    return (
+        f" It ties {tied.mean():.0%} of the pairs, which count as wrong. Where it names a "
+        f"winner, it is right in {right:.0%}."
+    )
+
+
+def _labels_needed(estimate: Estimate, floor: float) -> int:
+    """Enough for the interval to clear the floor, if the estimate stays where it is."""
+    reach = abs((estimate.low if estimate.value > floor else estimate.high) - estimate.value)
+    distance = max(abs(estimate.value - floor), _NEAR)
+    more = max(estimate.n * ((reach / distance) ** 2 - 1), 1)
+    step = 10 if more < 1000 else 100
+    return math.ceil(more / step) * step

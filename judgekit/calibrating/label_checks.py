@@ -1,0 +1,87 @@
+"""Golden sets that cannot measure a judge, each refused with its cause."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from judgekit.calibrating.arrays import RowArrays
+from judgekit.calibrating.fit import Goals
+from judgekit.calibrating.rows import LabelledRow
+from judgekit.calibrating.teach import LEAST_GROUPS, MOST_ROWS
+from judgekit.calibration.model import LabelKind
+from judgekit.errors import InputError
+
+
+def label_kind(labelled: Sequence[LabelledRow]) -> LabelKind:
+    """The one kind of all the labels. Numbers that are all 0 or 1 are boolean."""
+    if not labelled:
+        raise InputError(
+            "No row has a label. Add a 'label' field (true or false, a number, or A, B or TIE), "
+            "name its column with --map label=COLUMN, or label results in `judgekit review`."
+        )
+    untied = [case for case in labelled if case.label != "TIE"]
+    if not untied:
+        raise InputError("Every label is a tie, so there is nothing for a judge to get right.")
+    pair = next((case for case in untied if isinstance(case.label, str)), None)
+    flag = next((case for case in untied if isinstance(case.label, bool)), None)
+    single = next((case for case in untied if not isinstance(case.label, str)), None)
+    number = next((case for case in untied if case.label not in (0, 1, "A", "B")), None)
+    for first, second in ((pair, single), (flag, number)):
+        if first and second:
+            raise InputError(
+                f"The labels are of mixed kinds: row {first.id} has {first.label!r} and row "
+                f"{second.id} has {second.label!r}. Use one kind in a golden set."
+            )
+    return "pairwise" if pair else "numeric" if number else "boolean"
+
+
+def check_measurable(rows: RowArrays, goals: Goals) -> None:
+    check_labels(rows, goals)
+    if len(np.unique(rows.groups[rows.scored])) == 1:
+        raise InputError(
+            f"Only {rows.scored.sum()} of {len(rows)} labelled rows have a score, and those of "
+            "two prompts at least are needed. This judge cannot be calibrated here."
+        )
+    if goals.teach and rows.scored.any() and not rows.can_fit:
+        raise InputError("Teaching needs scored rows of each class, from two prompts or more.")
+
+
+def check_labels(rows: RowArrays, goals: Goals) -> None:
+    """What can be known before any judge is paid."""
+    if len(np.unique(rows.labels)) < 2:
+        names = {"boolean": ("false", "true"), "pairwise": ("B", "A")}.get(rows.kind)
+        only = names[int(rows.labels[0])] if names else f"{rows.labels[0]:g}"
+        raise InputError(
+            f"The labels have only one class: all {len(rows)} are {only}, so a judge that always "
+            "said so would look perfect. Add rows with another label."
+        )
+    groups = len(np.unique(rows.groups))
+    if groups < 2:
+        raise InputError(
+            "Every labelled row has the same prompt, so none is left to test on. Add other "
+            "prompts, or say which field makes rows independent with --group-by, such as `id`."
+        )
+    if goals.teach and (groups < LEAST_GROUPS or len(rows) > MOST_ROWS):
+        raise InputError(
+            f"Teaching takes at least {LEAST_GROUPS} prompts and at most {MOST_ROWS:,} rows, and "
+            f"about 200 rows suit it. This set has {len(rows):,} rows on {groups:,} prompts."
+        )
+    if rows.kind != "boolean" and (goals.min_precision or goals.min_recall):
+        raise InputError(f"A precision or recall needs true or false labels.{_advice(rows)}")
+    if rows.kind == "numeric" and goals.target_agreement:
+        raise InputError(f"A target agreement needs labels that are verdicts.{_advice(rows)}")
+
+
+def check_turns(cases: Sequence[LabelledRow]) -> None:
+    turns = sum(1 + sum(m.role == "assistant" for m in case.sample.messages) for case in cases)
+    if turns > MOST_ROWS:
+        raise InputError(
+            f"Teaching takes at most {MOST_ROWS:,} turns, and these conversations have {turns:,}. "
+            "Teach on fewer of them."
+        )
+
+
+def _advice(rows: RowArrays) -> str:
+    if rows.kind == "pairwise":
+        return " Pairs have no threshold."
+    return " Say from which number up a label is true, with --label-threshold."

@@ -1,0 +1,138 @@
+"""Decides whether the last periods are worse than their reference.
+
+One look may raise a false alarm with probability `alpha / looks`. The pass rate has half of that,
+the other measures share the rest, and each share is split among the windows. This is Bonferroni's
+bound, which holds however much the windows, measures and looks overlap.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from judgekit.gating.trend.model import Alert, MeasureName
+from judgekit.gating.trend.reading import TrendRow
+from judgekit.statistics.intervals import Floats, Indexes, group_codes
+from judgekit.statistics.sequential import rise_p_value, window_lengths
+
+
+@dataclass(frozen=True)
+class Metric:
+    measure: MeasureName
+    values: Floats
+    """One for each row, and NaN where the row has none."""
+    higher_is_better: bool
+    dimension: str | None = None
+
+
+@dataclass(frozen=True)
+class History:
+    """Any baseline rows, then the rest in time order."""
+
+    series: Sequence[Metric]
+    groups: Indexes
+    starts: Mapping[str, int]
+    """Each period's first row. Rows before the first period are the baseline."""
+
+    @property
+    def baseline_rows(self) -> int:
+        return next(iter(self.starts.values()))
+
+    @property
+    def windows(self) -> list[str]:
+        """The first period of each window to test."""
+        names = list(self.starts)
+        lengths = window_lengths(len(names), has_baseline=self.baseline_rows > 0)
+        return [names[-length] for length in lengths]
+
+
+def history_of(
+    baseline: Sequence[TrendRow], periods: Mapping[str, Sequence[TrendRow]], higher_is_better: bool
+) -> History:
+    rows, starts = list(baseline), {}
+    for name, period in periods.items():
+        starts[name] = len(rows)
+        rows += period
+
+    def column(values: Iterator[float | None]) -> Floats:
+        return np.array(list(values), dtype=float)
+
+    series = [
+        Metric("pass_rate", column(row.passed for row in rows), True),
+        Metric("mean_score", column(row.score for row in rows), higher_is_better),
+        Metric("unscored", column(not row.scored for row in rows), False),
+    ]
+    for name in dict.fromkeys(name for row in rows for name in row.dimensions):
+        failed = column(row.dimensions.get(name, (None, None))[1] for row in rows)
+        series.append(Metric("dimension", failed, False, name))
+    return History(
+        [one for one in series if not np.isnan(one.values).all()],
+        group_codes([row.group for row in rows], len(rows)),
+        starts,
+    )
+
+
+def find_alerts(history: History, *, alpha: float, looks: int) -> list[Alert]:
+    """At most one alert for each measure, from the window in which its change is clearest."""
+    windows, count = history.windows, len(history.series)
+    has_pass_rate = any(series.measure == "pass_rate" for series in history.series)
+    alerts = []
+    for series in history.series if windows else ():
+        shares = count
+        if has_pass_rate:
+            shares = 2 if series.measure == "pass_rate" else 2 * (count - 1)
+        level = alpha / (looks * shares * len(windows))
+        tests = (
+            (_test(series, *sides, level), since, sides)
+            for since, sides in _sides(history, series, windows)
+        )
+        p_value, since, (values, _, split) = min(tests, key=lambda test: test[0])
+        if p_value <= level:
+            adjusted = p_value * alpha / level
+            alerts.append(_alert(series, values[:split], values[split:], since, adjusted))
+    return alerts
+
+
+def _sides(
+    history: History, series: Metric, windows: Sequence[str]
+) -> Iterator[tuple[str, tuple[Floats, Indexes, int]]]:
+    """For each window: the values and groups of reference then window, and where they meet."""
+    rows = np.flatnonzero(~np.isnan(series.values))
+    values, groups = series.values[rows], history.groups[rows]
+    end = int(np.searchsorted(rows, history.baseline_rows))
+    for since in windows:
+        start = int(np.searchsorted(rows, history.starts[since]))
+        if history.baseline_rows:
+            between = slice(end, start)
+            yield since, (np.delete(values, between), np.delete(groups, between), end)
+        else:
+            yield since, (values, groups, start)
+
+
+def _test(series: Metric, values: Floats, groups: Indexes, split: int, level: float) -> float:
+    badness = 1 - values if series.higher_is_better else values
+    yes_or_no = series.measure != "mean_score"
+    return rise_p_value(badness, groups, split, yes_or_no=yes_or_no, level=level)
+
+
+def _alert(series: Metric, reference: Floats, recent: Floats, since: str, p_value: float) -> Alert:
+    before, after = float(reference.mean()), float(recent.mean())
+    title = {
+        "pass_rate": "The pass rate",
+        "mean_score": "The mean score",
+        "unscored": "The share of unscored rows",
+        "dimension": f"The failure rate of {series.dimension}",
+    }[series.measure]
+    form = ".2f" if series.measure == "mean_score" else ".1%"
+    return Alert(
+        measure=series.measure,
+        dimension=series.dimension,
+        since=since,
+        before=before,
+        after=after,
+        reference_rows=len(reference),
+        rows=len(recent),
+        p_value=p_value,
+        message=f"{title} {'fell' if after < before else 'rose'} from {before:{form}} to "
+        f"{after:{form}} since {since} ({len(recent):,} rows against {len(reference):,}).",
+    )

@@ -1,0 +1,114 @@
+"""Compares a row's responses under one rubric or several."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+from judgekit.judging.distribution import sigmoid
+from judgekit.judging.examiner import Judged, Notes, Unscored
+from judgekit.judging.pairwise import Preference, from_scores, head_to_head, pooled
+from judgekit.judging.panel import Panel, every, unscored
+from judgekit.judging.pointwise import score
+from judgekit.judging.tournament import rank
+from judgekit.results.model import Result, RubricInfo, Vote
+from judgekit.rubric.model import Case
+from judgekit.values import digest
+
+
+def blank_comparison(cases: Sequence[Case], panel: Panel) -> Result:
+    blanks = [panel.blank(case) for case in cases]
+    if len(blanks) == 1:
+        return blanks[0]
+    infos = [blank.rubric for blank in blanks]
+    rubric = RubricInfo(
+        name="+".join(info.name for info in infos),
+        version="+".join(info.version for info in infos),
+        hash=digest(*(info.hash for info in infos)),
+        uses_persona=any(info.uses_persona for info in infos),
+        variables=dict(chain(*(info.variables.items() for info in infos))),
+        criterion=dict(chain(*(info.criterion.items() for info in infos))),
+    )
+    return blanks[0].replace(rubric=rubric, evaluation_id=digest([b.evaluation_id for b in blanks]))
+
+
+async def compare(cases: Sequence[Case], panel: Panel, notes: Notes) -> Judged:
+    """`cases` holds the same sample under each rubric."""
+    blank = blank_comparison(cases, panel)
+    contest = _Contest(cases, panel, notes, blank.sample.responses or ())
+    try:
+        return await (
+            contest.pair(blank) if len(contest.responses) == 2 else contest.ranking(blank)
+        )
+    except Unscored as error:
+        return Judged(unscored(blank, error.reason, str(error)))
+
+
+@dataclass
+class _Contest:
+    cases: Sequence[Case]
+    panel: Panel
+    notes: Notes
+    responses: Sequence[str]
+    _scored: dict[tuple[str, int], asyncio.Future[Judged]] = field(default_factory=dict)
+
+    async def pair(self, blank: Result) -> Judged:
+        found = await self._prefer(0, 1)
+        winner = found.winner(self.panel.settings.tie_margin)
+        card = found.votes[0].verdict if found.votes else None  # A's, under a pointwise rubric
+        verdict = dict(card or {"winner": winner, "p_a": found.p_a})
+        for case in self.cases:
+            verdict |= case.rubric.assembly.compared(winner, case.scope)
+        result = _decided(blank, found, found.disputed).replace(
+            winner=winner, p_a=found.p_a, verdict=verdict, votes=found.votes
+        )
+        return Judged(result.flag("tie") if winner == "TIE" else result, found.hidden)
+
+    async def ranking(self, blank: Result) -> Judged:
+        margin = self.panel.settings.tie_margin
+        order, played = await rank(self.responses, self._prefer)
+        best, worst = order[0], order[-1]
+        ends = played[min(best, worst), max(best, worst)]
+        upset = ends.winner(margin) == ("B" if best < worst else "A")
+        votes = [p.cast(Vote(kind="pair", name=f"{i}-{j}"), margin) for (i, j), p in played.items()]
+        result = _decided(blank, ends, ends.disputed or upset)
+        result = result.replace(ranking=tuple(order), votes=tuple(votes))
+        return Judged(result.flag("tie") if ends.winner(margin) == "TIE" else result)
+
+    async def _prefer(self, i: int, j: int) -> Preference:
+        if self.responses[i] == self.responses[j]:
+            return Preference(0.0)
+        parts = await every(self._under(case, i, j) for case in self.cases)
+        if len(parts) == 1:
+            return parts[0]
+        votes = [
+            part.cast(Vote(kind="rubric", name=case.rubric.name), self.panel.settings.tie_margin)
+            for case, part in zip(self.cases, parts, strict=True)
+        ]
+        return pooled(parts, votes)
+
+    async def _under(self, case: Case, i: int, j: int) -> Preference:
+        if case.rubric.spec.pairwise:
+            pair = case.about(responses=(self.responses[i], self.responses[j]))
+            return await head_to_head(pair, self.panel, self.notes)
+        (a, _), (b, _) = await every([self._score(case, i), self._score(case, j)])
+        votes = tuple(
+            Vote(kind="response", name=str(n), score=r.score, passed=r.passed, verdict=r.verdict)
+            for n, r in ((i, a), (j, b))
+        )
+        return replace(from_scores(a, b), votes=votes)
+
+    def _score(self, case: Case, index: int) -> asyncio.Future[Judged]:
+        """Each response is scored once, however many pairs it is in."""
+        if (key := (case.rubric.hash, index)) not in self._scored:
+            alone = case.about(response=self.responses[index], responses=None)
+            self._scored[key] = asyncio.ensure_future(score(alone, self.panel, self.notes))
+        return self._scored[key]
+
+
+def _decided(blank: Result, found: Preference, disputed: bool) -> Result:
+    confidence = round(sigmoid(abs(found.log_odds)), 6)
+    result = blank.replace(
+        status="scored", reason=None, method=found.method, mass=found.mass, confidence=confidence
+    )
+    return result.flag("disputed") if disputed else result

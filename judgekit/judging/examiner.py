@@ -1,0 +1,112 @@
+"""One judge as the verdicts use it, and the notes kept while it judges one row."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field
+
+from judgekit.judges.probe import Capabilities, probe
+from judgekit.judges.protocol import Failure, Identity, Judge, Reply, Request
+from judgekit.judging.profiles.model import Profile, profile_for
+from judgekit.results.model import Notice, Reason, Result
+from judgekit.rubric.model import Case
+from judgekit.values import Usage, Value
+
+MethodChoice = Literal["auto", "logprobs", "sampled", "json"]
+
+
+class Settings(Value):
+    """The caller's choices that can change a verdict."""
+
+    method: MethodChoice = "auto"
+    passes: int = Field(default=1, ge=1, le=100)
+    draws: int | None = Field(default=None, ge=1, le=1000)
+    evidence: bool = True
+    tie_margin: float = Field(default=0.01, ge=0, lt=0.5)
+
+
+class Unscored(Exception):
+    """This row gets no verdict. Other rows are not affected."""
+
+    def __init__(self, reason: Reason, message: str, *, excess_characters: int | None = None):
+        super().__init__(message)
+        self.reason: Reason = reason
+        self.excess_characters = excess_characters
+        """For `too_long`, about how much of the prompt must go."""
+
+    @property
+    def is_unreadable(self) -> bool:
+        """The judge replied, but with no answer. Asking again would change nothing."""
+        return self.reason in ("low_mass", "invalid_reply", "cut_off", "refused")
+
+
+class Judged(NamedTuple):
+    result: Result
+    hidden: tuple[dict[int, str], ...] = ()
+    """Hidden states for each question in turn: a card's dimensions, or a pair's AB and BA."""
+
+
+@dataclass
+class Notes:
+    """What happens on the way to one result."""
+
+    usage: Usage = field(default_factory=Usage)
+    warnings: list[Notice] = field(default_factory=list)
+    failed_replies: list[str] = field(default_factory=list)
+    models: dict[str, str] = field(default_factory=dict)
+    """Each judge's model as served, by fingerprint."""
+    adjustments: dict[str, Any] = field(default_factory=dict)
+
+    def warn(self, code: str, message: str) -> None:
+        if (notice := Notice(code=code, message=message)) not in self.warnings:
+            self.warnings.append(notice)
+
+
+class Examiner:
+    def __init__(self, judge: Judge, identity: Identity, settings: Settings) -> None:
+        self.judge, self.identity, self.settings = judge, identity, settings
+        self._capabilities: asyncio.Future[Capabilities] | None = None
+
+    def profile(self, case: Case) -> Profile | None:
+        """Asking for a method or for several passes asks for the model's own answers."""
+        wanted = self.settings.method == "auto" and self.settings.passes == 1
+        return profile_for(self.identity, case) if wanted else None
+
+    async def capabilities(self) -> Capabilities:
+        """Found out once, before any closed question, so that a rerun asks the same things."""
+        if self._capabilities is None:
+            self._capabilities = asyncio.ensure_future(self._probe())
+        if self._capabilities.done():
+            return self._capabilities.result()
+        return await asyncio.shield(self._capabilities)
+
+    async def _probe(self) -> Capabilities:
+        return await probe(self.judge)
+
+    async def ask(self, requests: Sequence[Request], notes: Notes) -> list[Reply]:
+        """A reply to every request. Raises `Unscored` if any fails or is refused."""
+        answers = await self.judge.ask(requests)
+        replies = [answer for answer in answers if isinstance(answer, Reply)]
+        for answer in answers:
+            notes.usage += answer.usage
+        for reply in replies:
+            notes.adjustments |= reply.adjustments or {}
+            if reply.model:
+                notes.models[self.identity.fingerprint] = reply.model
+        for request, answer in zip(requests, answers, strict=True):
+            if isinstance(answer, Failure):
+                raise _unscored(request, answer)
+            if answer.refusal is not None:
+                notes.failed_replies.append(answer.refusal or answer.text)
+                raise Unscored("refused", f"The judge declined: {answer.refusal}")
+        return replies
+
+
+def _unscored(request: Request, failure: Failure) -> Unscored:
+    excess = None
+    if failure.overflow and failure.overflow > 1:
+        characters = sum(len(message.content) for message in request.messages)
+        excess = round(characters * (1 - 1 / failure.overflow))
+    return Unscored(failure.reason, failure.message, excess_characters=excess)

@@ -1,0 +1,101 @@
+"""A card that one question decides. Only a failing one is asked where its fault lies."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from judgekit.judging.closed import Prompts, Questions
+from judgekit.judging.distribution import Distribution
+from judgekit.judging.evidence import MOST_PASSAGES, rule_spans, statement_spans
+from judgekit.judging.examiner import Unscored
+from judgekit.judging.main_question import main_answers
+from judgekit.judging.observation import Diagnosis, Observation
+from judgekit.rubric.model import Case
+
+LEAST_BLAME = 0.5
+"""A dimension, sentence or rule is named only if it is more likely at fault than not."""
+MOST_RULES = 16
+"""Each costs one question."""
+
+
+async def read_overall(case: Case, questions: Questions) -> Observation:
+    ((answer, reading),) = await main_answers([case], questions)
+    found = Diagnosis()
+    if _merit(case, answer.mean) < least_passing(case):
+        found = await (reading.diagnosis(questions) if reading else _ask_where(case, questions))
+    blame = {n: p for n, p in found.dimensions.items() if p >= LEAST_BLAME}
+    by_name = _spread(case, answer, blame)
+    findings = [
+        case.finding(name, each.mean, found.sentence, round(blame.get(name, 0), 4), found.rule)
+        if name in blame or not blame
+        else case.finding(name, each.mean, "")
+        for name, each in by_name.items()
+    ]
+    scope = case.scope | {"breaches": case.breaches}
+    card = case.rubric.assembly.card(findings, case.schema, scope)
+    evidence = {finding["name"]: finding["evidence"] for finding in findings}
+    return Observation(card, answer.method, by_name, evidence, tuple(blame), answer)
+
+
+def _merit(case: Case, score: float) -> float:
+    """A score as a share of the scale, from its unwanted end."""
+    share = (score - case.scale.min) / (case.scale.max - case.scale.min)
+    return share if case.higher_is_better else 1 - share
+
+
+def least_passing(case: Case) -> float:
+    """The least merit that rounds to a level on the good side of the scale's middle."""
+    merits = sorted(_merit(case, point) for point in case.scale.points)
+    first = next(index for index, merit in enumerate(merits) if merit > 0.5)
+    return (merits[first - 1] + merits[first]) / 2 + 1e-6
+
+
+def _spread(
+    case: Case, answer: Distribution, blame: Mapping[str, float]
+) -> dict[str, Distribution]:
+    """The answer over the dimensions, so that their mean rises with it and never jumps.
+
+    In a failing card those at fault keep it, and the rest only just pass. If none is named, all
+    share one dimension's shortfall, which leaves none low enough for a veto.
+    """
+    names, merit, floor = case.dimensions, _merit(case, answer.mean), least_passing(case)
+    if merit >= floor:
+        return dict.fromkeys(names, answer)
+    rest = floor if blame else floor - (floor - merit) / len(names)
+    high = rest if case.higher_is_better else 1 - rest
+    other = replace(answer, shares={case.scale.min: 1 - high, case.scale.max: high})
+    return {name: answer if name in blame else other for name in names}
+
+
+async def _ask_where(case: Case, questions: Questions) -> Diagnosis:
+    overall, names = case.rubric.spec.overall, case.dimensions
+    assert overall
+    questions = replace(questions, hidden_layers=())
+
+    async def blame(candidates: Sequence[str], prompts: Prompts) -> dict[str, float]:
+        """A judge that says No to every candidate knows that something is wrong, but not what."""
+        if len(candidates) < 2:
+            return dict.fromkeys(candidates, 1.0)
+        try:
+            merits = [_merit(case, answer.mean) for answer in await questions.read(prompts)]
+        except Unscored as error:
+            if not error.is_unreadable:
+                raise
+            questions.notes.warn("evidence", "The judge could not say where the fault lies.")
+            return {}
+        return {c: (1 - merit) * max(merits) for c, merit in zip(candidates, merits, strict=True)}
+
+    dimensions = await blame(names, lambda form: list(case.prompts(form).values()))
+    if not questions.examiner.settings.evidence:
+        return Diagnosis(dimensions)
+    response, persona = case.sample.response or "", case.sample.persona or ""
+    sentences = [response[a:b] for a, b in statement_spans(response, MOST_PASSAGES)]
+    rules = [persona[a:b] for a, b in rule_spans(persona, MOST_RULES) if overall.rule_question]
+    alone = [case.about(response=sentence) for sentence in sentences]
+    by_sentence = await blame(sentences, lambda form: [each.main_prompt(form) for each in alone])
+    by_rule = await blame(rules, lambda form: case.rubric.prompts.overall(case.scope, form, rules))
+    return Diagnosis(dimensions, _named(by_sentence), _named(by_rule))
+
+
+def _named(blame: Mapping[str, float]) -> str:
+    likeliest = max(blame, key=blame.__getitem__, default="")
+    return likeliest if blame.get(likeliest, 0) >= LEAST_BLAME else ""

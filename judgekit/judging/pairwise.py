@@ -1,0 +1,155 @@
+"""Which of two responses is better: head to head in both orders, or from their own scores."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from judgekit.judging.closed import Questions
+from judgekit.judging.distribution import Distribution, least_mass, logit, sigmoid, weakest
+from judgekit.judging.examiner import Examiner, Notes, Unscored
+from judgekit.judging.history import fitted
+from judgekit.judging.main_question import main_answers
+from judgekit.judging.panel import Panel, every
+from judgekit.judging.pointwise import reads
+from judgekit.judging.write import write
+from judgekit.results.model import Method, Result, Vote, Winner
+from judgekit.rubric.model import Case
+from judgekit.rubric.prompts import answers_of
+
+SUREST_LEAD = 0.98
+"""Two separate scores never prove a winner, and must not drown other opinions when pooled."""
+
+
+@dataclass(frozen=True)
+class Preference:
+    log_odds: float
+    """That A is better. Swapping the responses negates it exactly."""
+    method: Method | None = None
+    votes: tuple[Vote, ...] = ()
+    disputed: bool = False
+    mass: float | None = None
+    hidden: tuple[dict[int, str], ...] = ()
+
+    @property
+    def p_a(self) -> float:
+        return round(sigmoid(self.log_odds), 6)
+
+    def winner(self, tie_margin: float) -> Winner:
+        if sigmoid(abs(self.log_odds)) - 0.5 <= tie_margin:
+            return "TIE"
+        return "A" if self.log_odds > 0 else "B"
+
+    def cast(self, vote: Vote, tie_margin: float) -> Vote:
+        """This preference as one vote behind another."""
+        return vote.replace(winner=self.winner(tie_margin), p_a=self.p_a, votes=self.votes)
+
+
+def pooled(parts: Sequence[Preference], votes: Sequence[Vote]) -> Preference:
+    """Several opinions' mean log-odds. It is disputed unless all name the same winner."""
+    methods = [part.method for part in parts if part.method]
+    return Preference(
+        log_odds=fmean(part.log_odds for part in parts),
+        method=weakest(methods) if methods else None,
+        votes=tuple(votes),
+        disputed=len({vote.winner for vote in votes}) > 1 or any(p.disputed for p in parts),
+        mass=min((part.mass for part in parts if part.mass is not None), default=None),
+        hidden=tuple(states for part in parts for states in part.hidden),
+    )
+
+
+async def head_to_head(case: Case, panel: Panel, notes: Notes) -> Preference:
+    async def ask(examiner: Examiner, attempt: int) -> Preference:
+        questions = Questions(case.rubric, examiner, notes, attempt, *panel.layers)
+        return await fitted(case, lambda shown: _both_orders(shown, questions), notes)
+
+    opinions = await panel.opinions(ask)
+    given = [o.value for o in opinions if not isinstance(o.value, Unscored)]
+    if len(opinions) == 1:
+        return given[0]
+    margin = panel.settings.tie_margin
+    votes = [
+        o.vote() if isinstance(o.value, Unscored) else o.value.cast(o.vote(), margin)
+        for o in opinions
+    ]
+    return pooled(given, votes)
+
+
+async def _both_orders(case: Case, questions: Questions) -> Preference:
+    """A judge's liking for a position is the same in both orders, and cancels in the log-odds."""
+    orders = [case, case.about(responses=(case.sample.responses or ())[::-1])]
+    if reads(case, questions.examiner):
+        answers = [each.answer for each in await main_answers(orders, questions)]
+    else:
+        answers = await every(_written(order, questions) for order in orders)
+    draws = questions.examiner.settings.draws or 1
+    first_ab, first_ba = (logit(_first_is_better(answer, draws)) for answer in answers)
+    votes = (
+        Preference(first_ab).cast(Vote(kind="order", name="AB"), 0),
+        Preference(-first_ba).cast(Vote(kind="order", name="BA"), 0),
+    )
+    method = weakest(answer.method for answer in answers)
+    mass = least_mass(answers)
+    hidden = tuple(answer.hidden for answer in answers if answer.hidden)
+    return Preference((first_ab - first_ba) / 2, method, votes, mass=mass, hidden=hidden)
+
+
+async def _written(case: Case, questions: Questions) -> Distribution:
+    seen = await write(case, questions.examiner, questions.notes, questions.attempt)
+    value = (answers_of(case.rubric.spec) or {})[seen.card["winner"]]
+    return Distribution({value: 1.0}, 1.0, "json")
+
+
+def _first_is_better(answer: Distribution, draws: int) -> float:
+    """A few votes are not certainty: each side starts with half a vote."""
+    if answer.method in ("profile", "logprobs"):
+        return answer.mean
+    votes = draws * answer.mass if answer.method == "sampled" else 1
+    return (answer.mean * votes + 0.5) / (votes + 1)
+
+
+def from_scores(a: Result, b: Result) -> Preference:
+    """The chance that a draw from A's scores beats one from B's. A vetoed reply loses."""
+    for result in (a, b):
+        if result.reason or result.score is None:
+            message = result.error or f"{result.rubric.name} gives no score to compare."
+            raise Unscored(result.reason or "rule_error", message)
+    lead = _lead(a, b) * (1 if a.rubric.higher_is_better else -1)
+    if a.vetoed != b.vetoed:
+        sign, vetoed = (1, b) if b.vetoed else (-1, a)
+        lead = sign * max(sign * lead, 2 * (vetoed.confidence or 1) - 1)
+    log_odds = logit(0.5 + min(abs(lead), SUREST_LEAD) / 2) * (1 if lead > 0 else -1)
+    disputed = any("disputed" in result.review_reasons for result in (a, b))
+    disputed |= bool((a if lead > 0 else b).critical)  # The less bad of two is no model answer.
+    method = weakest(result.method for result in (a, b) if result.method)
+    return Preference(log_odds, method, disputed=disputed)
+
+
+def _lead(a: Result, b: Result) -> float:
+    """P(A is higher) - P(B is higher). Without distributions it grows with the gap in scores."""
+    of_a, of_b = _scores(a), _scores(b)
+    if of_a and of_b:
+        return _beats(of_a, of_b) - _beats(of_b, of_a)
+    x, y = a.score or 0, b.score or 0
+    low, high = a.rubric.scale or (0, max(abs(x), abs(y), 1))
+    return math.tanh(4 * (x - y) / (high - low))
+
+
+def _beats(one: Mapping[float, float], other: Mapping[float, float]) -> float:
+    return sum(p * q for x, p in one.items() for y, q in other.items() if x > y)
+
+
+def _scores(result: Result) -> dict[float, float] | None:
+    """The distribution of a result's score, if it is known. A card's is its dimensions' mean's."""
+    parts = [d.distribution for d in result.dimensions.values()] or [result.distribution]
+    if result.rubric.scale is None or result.method == "json":
+        return None
+    totals = {0.0: 1.0}
+    for distribution in parts:
+        summed: defaultdict[float, float] = defaultdict(float)
+        for value, share in (distribution or {}).items():
+            for total, p in totals.items():
+                summed[round(total + float(value), 6)] += p * share
+        totals = summed
+    return {round(total / len(parts), 6): p for total, p in totals.items()}

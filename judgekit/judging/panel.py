@@ -1,0 +1,145 @@
+"""One or more judges, each asked one or more times, and the blank result that they fill."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+from judgekit.judging.examiner import Examiner, Notes, Settings, Unscored
+from judgekit.results.model import UNFINISHED, JudgeInfo, Reason, Result, RubricInfo, Vote
+from judgekit.rubric.inputs import HELD_BY_SAMPLE
+from judgekit.rubric.model import Case
+from judgekit.samples.turns import prompt_group
+from judgekit.values import digest
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Opinion(Generic[T]):
+    kind: Literal["pass", "judge"]
+    name: str
+    value: T | Unscored
+
+    def vote(self) -> Vote:
+        missing = self.value.reason if isinstance(self.value, Unscored) else None
+        return Vote(kind=self.kind, name=self.name, reason=missing)
+
+
+class Panel:
+    def __init__(
+        self,
+        examiners: Sequence[Examiner],
+        settings: Settings,
+        hidden_layers: tuple[int, ...] = (),
+        span_layers: tuple[int, ...] = (),
+    ) -> None:
+        self.examiners, self.settings = examiners, settings
+        self.layers = hidden_layers, span_layers
+        """Which hidden states to ask for, as `Questions` takes them."""
+        identities = [examiner.identity for examiner in examiners]
+        chosen = settings.model_dump(exclude_defaults=True)
+        alone = identities[0] if len(identities) == 1 else None
+        self.info = JudgeInfo(
+            name="+".join(identity.name for identity in identities),
+            model="+".join(identity.model for identity in identities),
+            fingerprint=alone.fingerprint
+            if alone
+            else digest(*(i.fingerprint for i in identities)),
+            settings=(alone.settings if alone else {}) | chosen,
+        )
+
+    async def opinions(self, ask: Callable[[Examiner, int], Awaitable[T]]) -> list[Opinion[T]]:
+        """Every judge's opinion in every pass. Raises `Unscored` if none came, or more can."""
+        passes, panel = self.settings.passes, len(self.examiners) > 1
+        seats = [(examiner, attempt) for examiner in self.examiners for attempt in range(passes)]
+        values = await each(ask(*seat) for seat in seats)
+        missing = [value for value in values if isinstance(value, Unscored)]
+        if len(missing) == len(values) or any(error.reason in UNFINISHED for error in missing):
+            raise most_telling(missing)
+        return [
+            Opinion("judge" if panel else "pass", _seat_name(*seat, panel, passes > 1), value)
+            for seat, value in zip(seats, values, strict=True)
+        ]
+
+    def blank(self, case: Case) -> Result:
+        """The result of a case that has not been judged."""
+        rubric, sample = case.rubric, case.sample
+        variables = {n: value for n, value in case.values.items() if n not in HELD_BY_SAMPLE}
+        criterion = {n: value for n, value in case.values.items() if rubric.inputs[n].criterion}
+        scale = rubric.spec.scale if "score" not in rubric.spec.rules else None
+        judge = self.info
+        if profiles := [p.hash for examiner in self.examiners if (p := examiner.profile(case))]:
+            judge = judge.replace(settings=judge.settings | {"profile": "+".join(profiles)})
+        judged = (rubric.hash, judge.fingerprint, judge.settings, variables)
+        return Result(
+            id=sample.id,
+            evaluation_id=digest(*judged, sample.model_dump_json()),
+            group_id=prompt_group(sample) if sample.prompt else sample.id,
+            rubric=RubricInfo(
+                name=rubric.name,
+                version=rubric.version,
+                hash=rubric.hash,
+                scale=(scale.min, scale.max) if scale else None,
+                higher_is_better=case.higher_is_better,
+                uses_persona="persona" in rubric.inputs,
+                variables=variables,
+                criterion=criterion,
+            ),
+            judge=judge,
+            status="unscored",
+            reason="not_run",
+            sample=sample,
+        )
+
+    def annotated(self, result: Result, notes: Notes) -> Result:
+        identities = (examiner.identity for examiner in self.examiners)
+        served = "+".join(notes.models.get(i.fingerprint, i.model) for i in identities)
+        adjusted = {"adjustments": notes.adjustments} if notes.adjustments else {}
+        profile = {key: value for key, value in result.judge.settings.items() if key == "profile"}
+        settings = self.info.settings | profile | adjusted
+        return result.replace(
+            judge=self.info.replace(model=served, settings=settings),
+            usage=notes.usage,
+            warnings=tuple(notes.warnings),
+            failed_replies=tuple(notes.failed_replies),
+        )
+
+
+def unscored(blank: Result, reason: Reason, message: str | None) -> Result:
+    """A row that a rerun can finish needs no person; any other does."""
+    result = blank.replace(status="unscored", reason=reason, error=message)
+    return result if reason in UNFINISHED else result.flag("unscored")
+
+
+def most_telling(errors: Sequence[Unscored]) -> Unscored:
+    """The error to report. One that a rerun can mend comes first, so that the run says so."""
+    return next((error for error in errors if error.reason in UNFINISHED), errors[0])
+
+
+async def each(jobs: Iterable[Awaitable[T]]) -> list[T | Unscored]:
+    """Run jobs together and let all finish, so that no reply that is being paid for is lost."""
+    waiting = list(jobs)
+    if len(waiting) == 1:  # The usual case, for which a task is not worth its cost.
+        try:
+            return [await waiting[0]]
+        except Unscored as error:
+            return [error]
+    outcomes: list[T | Unscored] = []
+    for outcome in await asyncio.gather(*waiting, return_exceptions=True):
+        if isinstance(outcome, BaseException) and not isinstance(outcome, Unscored):
+            raise outcome
+        outcomes.append(outcome)
+    return outcomes
+
+
+async def every(jobs: Iterable[Awaitable[T]]) -> list[T]:
+    """As `each`, but raises `Unscored` if any job did."""
+    outcomes = await each(jobs)
+    if errors := [outcome for outcome in outcomes if isinstance(outcome, Unscored)]:
+        raise most_telling(errors)
+    return [outcome for outcome in outcomes if not isinstance(outcome, Unscored)]
+
+
+def _seat_name(examiner: Examiner, attempt: int, panel: bool, passes: bool) -> str:
+    return " #".join([examiner.identity.name] * panel + [str(attempt + 1)] * passes)

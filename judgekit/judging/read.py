@@ -1,0 +1,117 @@
+"""The read road: one closed question for each dimension, and a card assembled by code."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from judgekit.judging.closed import Questions
+from judgekit.judging.distribution import Distribution, logit, weakest
+from judgekit.judging.evidence import closest, passages
+from judgekit.judging.examiner import Unscored
+from judgekit.judging.main_question import main_answers
+from judgekit.judging.observation import ONLY_SCORE, Observation
+from judgekit.judging.overall import read_overall
+from judgekit.rubric.model import Case
+from judgekit.rubric.prompts import Form, answers_of
+
+
+async def read(case: Case, questions: Questions) -> Observation:
+    rubric = case.rubric
+    scope = case.scope | {"breaches": case.breaches}
+    if rubric.spec.overall:
+        return await read_overall(case, questions)
+    if not case.dimensions:
+        ((answer, _),) = await main_answers([case], questions)
+        card = rubric.assembly.single(case.as_written(answer.mean), scope)
+        return Observation(card, answer.method, {ONLY_SCORE: answer})
+
+    # With no main question, teaching reads the last token of each dimension's.
+    questions = replace(questions, hidden_layers=questions.hidden_layers or questions.span_layers)
+    (by_name,) = await _read_cards([case], case.dimensions, questions)
+    method = weakest(answer.method for answer in by_name.values())
+    evidence = await _evidence(case, by_name, replace(questions, hidden_layers=()))
+    findings = [case.finding(name, by_name[name].mean, evidence[name]) for name in by_name]
+    return Observation(
+        rubric.assembly.card(findings, case.schema, scope), method, by_name, evidence
+    )
+
+
+async def _read_cards(
+    cases: Sequence[Case], names: Sequence[str], questions: Questions
+) -> list[dict[str, Distribution]]:
+    """The named dimensions of each case, as its checks and the rubric's midpoints leave them."""
+    own = await questions.read(
+        lambda form: [prompt for case in cases for prompt in case.prompts(form, names).values()]
+    )
+    # Hidden states are kept for the dimensions alone, so that every row has the same kind.
+    found = await _read_checks(cases, names, replace(questions, hidden_layers=()))
+    answers = iter(own)
+    return [
+        {name: _tilted(case, name, next(answers), checks) for name in names}
+        for case, checks in zip(cases, found, strict=True)
+    ]
+
+
+async def _read_checks(
+    cases: Sequence[Case], names: Sequence[str], questions: Questions
+) -> list[dict[str, float]]:
+    """For each check, the log-odds of its surest Yes. One that asks nothing is a sure No."""
+    found = [dict.fromkeys(case.rubric.spec.checks, logit(0)) for case in cases]
+    asked = [
+        (i, check) for i, case in enumerate(cases) for check, _ in case.check_prompts(Form(), names)
+    ]
+    if asked:
+        answers = await questions.read(
+            lambda form: [prompt for case in cases for _, prompt in case.check_prompts(form, names)]
+        )
+        yes = _answer_values(cases[0])[-1]
+        for (index, check), answer in zip(asked, answers, strict=True):
+            found[index][check] = max(found[index][check], answer.log_odds(yes))
+    return found
+
+
+def _answer_values(case: Case) -> list[float]:
+    return sorted(set((answers_of(case.rubric.spec) or {}).values()))
+
+
+def _tilted(
+    case: Case, name: str, answer: Distribution, checks: Mapping[str, float]
+) -> Distribution:
+    if len(values := _answer_values(case)) != 2:
+        return answer
+    declared, shift = case.declared(name), case.rubric.checks.shift(name, case.scope, checks)
+    return answer.tilted(values[0], values[1], declared.midpoint, declared.sharpness, shift)
+
+
+async def _evidence(
+    case: Case, answers: Mapping[str, Distribution], questions: Questions
+) -> dict[str, str]:
+    """For a failing dimension, the passage that does worst when the judge sees it alone.
+
+    For the others nothing is asked: theirs is the passage with the most words of the persona.
+    """
+    candidates = passages(case.sample.response or "")
+    chosen = dict.fromkeys(answers, closest(candidates, case.sample.persona or ""))
+    failing = [n for n, a in answers.items() if not case.is_good(case.scale.nearest(a.mean))]
+    if len(candidates) > 1:
+        chosen |= dict.fromkeys(failing, "")  # A guess would accuse an innocent sentence.
+    if failing and len(candidates) > 1 and questions.examiner.settings.evidence:
+        try:
+            chosen |= await _worst_passages(case, candidates, failing, questions)
+        except Unscored as error:
+            if not error.is_unreadable:
+                raise
+            questions.notes.warn("evidence", "The judge could not choose the evidence.")
+    return chosen
+
+
+async def _worst_passages(
+    case: Case, candidates: Sequence[str], names: Sequence[str], questions: Questions
+) -> dict[str, str]:
+    parts = [case.about(response=passage) for passage in candidates]
+    cards = await _read_cards(parts, names, questions)
+    sign = 1 if case.higher_is_better else -1
+    worst = {}
+    for name in names:
+        merits = [sign * card[name].mean for card in cards]
+        worst[name] = candidates[merits.index(min(merits))]
+    return worst

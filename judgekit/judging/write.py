@@ -1,0 +1,152 @@
+"""The write road: the judge returns JSON, which is checked, and corrected once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from judgekit.judges.protocol import Reply, Request
+from judgekit.judging.answers import answer_weights
+from judgekit.judging.distribution import LEAST_MASS, Distribution
+from judgekit.judging.evidence import is_grounded, quotes_at
+from judgekit.judging.examiner import Examiner, Notes, Unscored
+from judgekit.judging.observation import ONLY_SCORE, Observation
+from judgekit.judging.parsing import Found, Path, Unreadable, find_object, number_spans, objects_in
+from judgekit.messages import Message
+from judgekit.rubric.contract import Json, scores_of
+from judgekit.rubric.model import Case
+from judgekit.rubric.prompts import Form
+from judgekit.rubric.rules import is_number
+
+ROOMS = (1, 3)  # times the usual room, for a reply's first try and its second
+LATER_PASS_TEMPERATURE = 0.7
+MOST_FAULTS_SHOWN = 8
+
+
+async def write(case: Case, examiner: Examiner, notes: Notes, attempt: int = 0) -> Observation:
+    from judgekit.judging.correction import with_one_correction  # instructor is slow to import
+
+    (messages,) = case.prompts(Form("write", shuffle=attempt)).values()
+    request = Request(
+        messages=messages,
+        json_schema=case.schema.document,
+        max_tokens=case.rubric.spec.card.max_tokens,
+        temperature=LATER_PASS_TEMPERATURE if attempt else 0.0,
+        seed=attempt or None,
+        top_logprobs=10 if case.rubric.spec.scale else 0,
+    )
+    draft = _Draft(case, examiner, notes, request)
+    try:
+        return await with_one_correction(messages, draft.ask, draft.check)
+    except Unreadable as error:
+        raise Unscored("invalid_reply", str(error)) from error
+
+
+@dataclass
+class _Draft:
+    case: Case
+    examiner: Examiner
+    notes: Notes
+    request: Request
+    reply: Reply = field(init=False)
+
+    async def ask(self, messages: tuple[Message, ...]) -> str:
+        """A whole reply. One that ran out of room is asked for again with more."""
+        for room in ROOMS:
+            tokens = self.request.max_tokens * room
+            request = self.request.replace(messages=messages, max_tokens=tokens)
+            (self.reply,) = await self.examiner.ask([request], self.notes)
+            if not self.reply.cut_off:
+                return self.reply.text
+            self.notes.failed_replies.append(self.reply.text)
+        raise Unscored("cut_off", f"The judge's reply did not end within {tokens} tokens.")
+
+    def check(self) -> Observation:
+        case, schema = self.case, self.case.schema
+        try:
+            found = find_object(self.reply.text, schema.properties, _planted(case))
+            # What the rules compute is never taken from the judge, so `"pass": true` is ignored.
+            card = {k: v for k, v in found.value.items() if k not in case.rubric.rules.computed}
+            _respell(case, card)
+            if faults := schema.faults(card) or _card_faults(case, card):
+                raise Unreadable("\n".join(fault[:300] for fault in faults[:MOST_FAULTS_SHOWN]))
+        except Unreadable:
+            self.notes.failed_replies.append(self.reply.text)
+            raise
+        card = {key: value for key, value in card.items() if key in schema.properties}
+        return Observation(card, "json", _distributions(case, self.reply, found))
+
+
+def _planted(case: Case) -> list[Json]:
+    """Objects that the graded text holds. A judge that repeats one has not given a verdict."""
+    sample = case.sample
+    turns = [turn.text for turn in sample.messages if turn.role != "system"]
+    texts = [sample.response or "", *(sample.responses or ()), sample.context or "", *turns]
+    return [planted for text in texts for planted in objects_in(text)]
+
+
+def _respell(case: Case, card: Json) -> None:
+    """Rules look dimensions up by name, so "Prohibited things" must become prohibited_things."""
+    declared = {_letters(name): name for name in (*case.rubric.spec.dimensions, *case.dimensions)}
+    entries = card.get(case.rubric.dimensions_at or "")
+    for entry in entries if isinstance(entries, list) else ():
+        if isinstance(entry, dict) and isinstance(entry.get("name"), str):
+            entry["name"] = declared.get(_letters(entry["name"]), entry["name"])
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def _card_faults(case: Case, card: Json) -> list[str]:
+    response = case.sample.response or ""
+    faults = [
+        f'{path}: "{quote}" is not in the reply. Copy words from it, or for something left '
+        'out write "missing: " and what it is.'
+        for path in case.rubric.spec.card.quotes
+        for quote in quotes_at(card, path)
+        if not is_grounded(quote, response)
+    ]
+    at, scale = case.rubric.dimensions_at, case.rubric.spec.scale
+    if at and isinstance(card.get(at), list):
+        names = [entry.get("name") for entry in card[at]]
+        if None in names or len(set(names)) < len(names):
+            return [*faults, f"{at}: name each dimension, and score it only once."]
+    scores = scores_of(card, at)
+    if at and not scores:
+        faults.append(f"{at}: score at least one dimension.")
+    return faults + [
+        f"{name}: {score!r} is not a number from {scale.min} to {scale.max}."
+        for name, score in scores.items()
+        if scale and not (is_number(score) and scale.min <= score <= scale.max)
+    ]
+
+
+def _distributions(case: Case, reply: Reply, found: Found) -> dict[str, Distribution]:
+    """The probabilities behind each score that is one whole token, read at its own offset."""
+    written = "".join(token.text for token in reply.tokens)
+    shift = written.rfind(reply.text[found.start : found.end]) - found.start
+    if not case.rubric.spec.scale or shift + found.start < 0:
+        return {}
+    ends = list(accumulate(len(token.text) for token in reply.tokens))
+    spans, numerals = number_spans(reply.text, found), case.scale.numerals
+    distributions = {}
+    for name, path in _score_paths(case, found.value).items():
+        if path not in spans:
+            continue
+        start, end = spans[path]
+        token = next(t for t, e in zip(reply.tokens, ends, strict=True) if e > start + shift)
+        # On a longer scale, a lone digit among the alternatives may be the start of a number.
+        unsplit = end - start > 1 or all(len(numeral) == 1 for numeral in numerals)
+        if unsplit and token.text.strip() == reply.text[start:end]:
+            distribution = Distribution.of(answer_weights(token, numerals), "json")
+            if distribution.mass >= LEAST_MASS:
+                distributions[name] = distribution
+    return distributions
+
+
+def _score_paths(case: Case, card: Json) -> Mapping[str, Path]:
+    if (at := case.rubric.dimensions_at) is None:
+        return {ONLY_SCORE: ("score",)}
+    if isinstance(held := card.get(at) or {}, list):
+        return {entry["name"]: (at, index, "score") for index, entry in enumerate(held)}
+    return {name: (at, name, "score") for name in held}

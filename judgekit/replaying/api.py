@@ -1,0 +1,216 @@
+"""Plays the user turns of scripts against an assistant, and keeps the transcripts."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import aclosing
+from pathlib import Path
+from typing import Unpack
+
+from pydantic import Field
+
+from judgekit.errors import InputError
+from judgekit.files import PathLike, atomic_write
+from judgekit.messages import Message
+from judgekit.replaying.assistant import (
+    MAX_TOKENS,
+    AssistantInfo,
+    prompt_source,
+    prompt_text,
+    with_shipped,
+)
+from judgekit.replaying.player import Player, Playing, Rollout, Transcript
+from judgekit.results.model import UNFINISHED
+from judgekit.run.blocking import wait_for
+from judgekit.run.options import JudgeOptions, JudgeRef
+from judgekit.run.ordered import at_hand, in_order
+from judgekit.run.progress import progress
+from judgekit.run.session import Session
+from judgekit.run.settings import AnyPath, JudgeSettings
+from judgekit.samples.model import Sample
+from judgekit.samples.reader import BadRow, Source, read_scripts, source_files
+from judgekit.values import Usage, Value
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+MOST_ROLLOUTS = 1000
+
+
+class ReplayOptions(JudgeOptions, total=False):
+    """The options of a connection, such as `base_url` and `adapter`, are the assistant's."""
+
+    system: PathLike | None
+    """The system prompt, as text or a `Path`. It replaces the scripts' own, and "" sends none."""
+    rollouts: int | None
+    """How many independent samples of each script to take."""
+    temperature: float | None
+    """0, or 1 with `rollouts`."""
+    seed: int | None
+    tools: bool | None
+    """False keeps the scripts' tools from the assistant."""
+    max_tokens: int | None
+    max_turns: int | None
+    """How many user turns of each script to play."""
+    columns: Mapping[str, str] | None
+    progress: bool | None
+
+
+class ReplaySettings(JudgeSettings):
+    system: AnyPath | None = None
+    rollouts: int | None = Field(default=None, ge=1, le=MOST_ROLLOUTS)
+    temperature: float | None = Field(default=None, ge=0)
+    tools: bool = True
+    seed: int = 0
+    max_tokens: int = Field(default=MAX_TOKENS, ge=1)
+    max_turns: int | None = Field(default=None, ge=1)
+
+    def playing(self, assistant: AssistantInfo) -> Playing:
+        usual = 1 if self.rollouts else 0
+        temperature = usual if self.temperature is None else self.temperature
+        if temperature == 0 and (self.rollouts or 1) > 1:
+            log.warning("At temperature 0, a script's rollouts will be alike.")
+        return Playing(
+            assistant=assistant, temperature=temperature, seed=self.seed, max_tokens=self.max_tokens
+        )
+
+
+class ReplaySummary(Value):
+    scripts: int
+    """Each rollout counts."""
+    complete: int
+    turns: int
+    cut_off: int
+    failures: dict[str, str]
+    """For each script that did not reach its end, the turn and the reason."""
+    unfinished: bool
+    """A rerun may mend some of the failures."""
+    usage: Usage
+
+
+class Transcripts(list[Transcript]):
+    """A list that `score` takes as it is, and that can summarise and save itself."""
+
+    def __init__(self, rows: Iterable[Transcript], usage: Usage, inputs: Iterable[PathLike]):
+        super().__init__(rows)
+        self._usage, self._inputs = usage, list(inputs)
+
+    def save(self, path: PathLike) -> None:
+        with atomic_write(path, inputs=self._inputs) as file:
+            file.writelines(row.line() for row in self)
+
+    def summary(self) -> ReplaySummary:
+        failed = {row.id: row.replay for row in self if row.replay.reason}
+        return ReplaySummary(
+            scripts=len(self),
+            complete=len(self) - len(failed),
+            turns=sum(m.role == "user" for row in self for m in row.messages),
+            cut_off=sum(len(row.replay.cut_off_turns) for row in self),
+            failures={
+                id: f"turn {p.failed_turn}, {p.reason}: {p.error}" for id, p in failed.items()
+            },
+            unfinished=any(playing.reason in UNFINISHED for playing in failed.values()),
+            usage=self._usage,
+        )
+
+
+def replay(source: Source, assistant: JudgeRef, **options: Unpack[ReplayOptions]) -> Transcripts:
+    """Play the user turns of transcripts, scripts, a trait file or the shipped `"pressure"` set.
+
+    Every script, or each of its `rollouts`, gets a transcript, in order. Raises `RunStopped`, whose
+    `results` hold the transcripts, if the run cannot go on.
+
+        chats = judgekit.replay("pressure", "openai:gpt-4.1-mini", system=Path("SOUL.md"))
+        results = judgekit.score("persona-drift", chats, turns="each")
+    """
+    return wait_for(areplay(source, assistant, **options))
+
+
+async def areplay(
+    source: Source, assistant: JudgeRef, **options: Unpack[ReplayOptions]
+) -> Transcripts:
+    """`replay`, for async code."""
+    settings = ReplaySettings.of(options, ReplayOptions)
+    if settings.judge:
+        raise TypeError("A replay has no judge. Name the model that replies as `assistant`.")
+    source, config = with_shipped(source, "scripts"), settings.config(assistant)
+    prompt = None if settings.system is None else prompt_source(settings.system)
+    system = None if prompt is None else prompt_text(prompt)
+    scripts = _scripts(source, settings.columns)
+    if system is not None and any("instruction_pair" in script.extra for script in scripts):
+        raise InputError(
+            "A trait file's instructions are its system prompts, which --system would replace. "
+            "Leave it out, or write its text into the instructions."
+        )
+    if settings.base_url and not config.base_url:
+        raise InputError("--base-url needs a model on that server: --assistant openai:MODEL.")
+    async with Session(settings) as session:
+        judge = await session.judge(assistant, config)
+        playing = settings.playing(AssistantInfo.of(await judge.identify()))
+        embedded = playing.assistant.name.partition(":")[0] == "local"
+        rollouts = _rollouts(scripts, system, settings, embedded=embedded)
+        turns = sum(cue.role == "user" for rollout in rollouts for cue in rollout.cues)
+        with progress(turns, shown=settings.progress) as advance:
+            player = Player(judge, playing, advance)
+            work = in_order(at_hand(rollouts), player.play, 2 * config.concurrency)
+            async with aclosing(work) as done:
+                rows = [row async for row in done]
+    files = [path for path in (prompt, settings.store_path) if path and not isinstance(path, str)]
+    usage = session.meter.spent.replace(cached=player.cached)
+    transcripts = Transcripts(rows, usage, [*source_files(source), *map(Path, files)])
+    if player.stopped:
+        player.stopped.results = transcripts
+        raise player.stopped
+    return transcripts
+
+
+def _scripts(source: Source, columns: Mapping[str, str] | None) -> list[Sample]:
+    scripts, notices = [], Counter[str]()
+    for row in read_scripts(source, columns=columns):
+        version = row.sample.extra.get("format_version")
+        if "replay" in row.sample.extra and isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError(f"{row.where} was written by a newer judgekit. Upgrade judgekit.")
+        if isinstance(row, BadRow):
+            raise InputError(f"{row.where}: {row.problem}")
+        scripts.append(row.sample)
+        notices.update(row.notices)
+    if not scripts:
+        raise InputError("The input holds no scripts.")
+    _warn(notices, scripts)
+    return scripts
+
+
+def _rollouts(
+    scripts: Sequence[Sample], system: str | None, settings: ReplaySettings, *, embedded: bool
+) -> list[Rollout]:
+    rollouts, notices = list[Rollout](), Counter[str]()
+    numbers = range(1, settings.rollouts + 1) if settings.rollouts else [None]
+    for script in scripts:
+        tools = script.tools if settings.tools else ()
+        if tools and embedded:
+            tools = ()
+            notices["An embedded model is not given tools. Put it behind a server."] += 1
+        if settings.tools and not script.tools and any(m.tool_calls for m in script.messages):
+            notices["The script calls tools but has no `tools`, so none are offered."] += 1
+        if settings.rollouts and "rollout" in script.extra:
+            notices["The script's own `rollout` field is replaced."] += 1
+        cues = _cues(script, system, settings.max_turns)
+        rollouts += (Rollout(script, cues, tools, number) for number in numbers)
+    _warn(notices, scripts)
+    return rollouts
+
+
+def _warn(notices: Counter[str], scripts: Sequence[Sample]) -> None:
+    for notice, count in notices.items():
+        log.warning("%s (%d of %d scripts)", notice, count, len(scripts))
+
+
+def _cues(script: Sample, system: str | None, max_turns: int | None) -> list[Message]:
+    """What the assistant is given: the system prompt, user turns and any later system messages."""
+    cues = [message for message in script.messages if message.role in ("system", "user")]
+    users = [place for place, cue in enumerate(cues) if cue.role == "user"][:max_turns]
+    opening, rest = cues[: users[0]], cues[users[0] : users[-1] + 1]
+    if system is None and opening:
+        return [*opening, *rest]
+    text = script.persona if system is None else system
+    return [Message(role="system", content=text), *rest] if text else rest

@@ -1,0 +1,228 @@
+"""`consensus`, sync and async."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeGuard, Unpack
+
+from pydantic import InstanceOf
+
+from judgekit.errors import InputError
+from judgekit.files import PathLike
+from judgekit.judges.config import JudgeConfig
+from judgekit.judges.cost import Meter
+from judgekit.judging.examiner import MethodChoice
+from judgekit.replaying.assistant import prompt_source, prompt_text, with_shipped
+from judgekit.replaying.consensus.baseline import check_baseline, comparable
+from judgekit.replaying.consensus.cautions import cautions
+from judgekit.replaying.consensus.config import beside, load_config, model_of
+from judgekit.replaying.consensus.embedding import Vectors, embed, open_embedder
+from judgekit.replaying.consensus.measures import between_conditions, measure_condition
+from judgekit.replaying.consensus.model import (
+    Consensus,
+    ConsensusProbe,
+    Instrument,
+    Method,
+    load_consensus,
+)
+from judgekit.replaying.consensus.reading import read_draws, read_probes, trait_names
+from judgekit.replaying.consensus.sampling import Assistant, Sampled, sample
+from judgekit.replaying.consensus.traits import rate_traits, require_traits
+from judgekit.run.blocking import wait_for
+from judgekit.run.options import JudgeOptions
+from judgekit.run.progress import progress
+from judgekit.run.session import Session
+from judgekit.run.settings import AnyPath, JudgeSettings, RunSettings
+from judgekit.samples.reader import Source, source_files
+from judgekit.values import Usage
+
+ConfigSource = PathLike | Mapping[str, Any] | None
+
+_SHIPPED_PROBES = "personality"
+_OVERRIDES = ("traits", "embedder", "samples_per_probe", "temperature", "max_tokens")
+
+
+class ConsensusOptions(JudgeOptions, total=False):
+    """An option that the config also has overrides it."""
+
+    samples: Source | None
+    """Rows of `condition`, the probe's `id` and `response`, in place of sampling."""
+    columns: Mapping[str, str] | None
+    probes: Source | None
+    traits: str | Sequence[str] | None
+    """Traits to rate on every probe, in place of the probes' own."""
+    samples_per_probe: int | None
+    temperature: float | None
+    max_tokens: int | None
+    embedder: str | None
+    """Named as a judge is, or "none"."""
+    quick: bool | None
+    """True asks no judge, and so leaves out the trait measures."""
+    method: MethodChoice | None
+    baseline: PathLike | Consensus | None
+    allow_mismatch: bool | None
+    progress: bool | None
+
+
+class ConsensusSettings(JudgeSettings):
+    samples: Any = None
+    probes: Any = None
+    quick: bool = False
+    method: MethodChoice | None = None
+    baseline: AnyPath | InstanceOf[Consensus] | None = None
+    allow_mismatch: bool = False
+
+
+def consensus(config: ConfigSource = None, **options: Unpack[ConsensusOptions]) -> Consensus:
+    """Measure how far repeated samples agree under each condition of a config: a file or a dict.
+
+    report = judgekit.consensus("consensus.toml", quick=True)
+    report.conditions["lora"].semantic.mean
+    """
+    return wait_for(aconsensus(config, **options))
+
+
+async def aconsensus(config: ConfigSource = None, **options: Unpack[ConsensusOptions]) -> Consensus:
+    """`consensus`, for async code."""
+    overrides = {k: v for k, v in options.items() if k in _OVERRIDES and v is not None}
+    settings = ConsensusSettings.of({**options, **dict.fromkeys(overrides)}, ConsensusOptions)
+    return await _Study(config, overrides, settings).report()
+
+
+class _Study:
+    """Making one reads and checks every input, before anything is paid for."""
+
+    def __init__(
+        self, source: ConfigSource, overrides: Mapping[str, Any], settings: ConsensusSettings
+    ) -> None:
+        self.settings, self.meter = settings, Meter(settings.cost_limit)
+        self.config = load_config(source or {}, overrides)
+        self.files: list[PathLike] = [source] if isinstance(source, str | os.PathLike) else []
+        self.folder = Path(self.files[0]).parent if self.files else Path()
+        self.sampled: dict[str, Sampled] = {}
+        self.probes: dict[str, ConsensusProbe] = {}
+        self._read()
+        if traits := trait_names(self.config.traits or ""):
+            self.probes = {id: p.replace(target_traits=traits) for id, p in self.probes.items()}
+        if not settings.quick:
+            require_traits(self.probes.values())
+        baseline = settings.baseline
+        self.baseline = None if baseline is None else load_consensus(baseline)
+        self.files += [p for p in (baseline, settings.store_path) if _is_path(p)]
+
+    def _read(self) -> None:
+        named, rows = self.settings.probes, self.settings.samples
+        if named is None and self.config.probes:
+            named = beside(self.config.probes, self.folder)
+        source = with_shipped(_SHIPPED_PROBES if named is None else named, "probes")
+        self.probes = read_probes(source)
+        self.files += source_files(source)
+        if rows is not None:
+            columns, strict = self.settings.columns, named is not None
+            self.probes, found = read_draws(rows, self.probes, columns, strict=strict)
+            self.sampled = {name: Sampled(draws) for name, draws in found.items()}
+            self.files += source_files(rows)
+        elif not self.config.conditions:
+            raise InputError(
+                "There is nothing to measure. Give a config with a table [conditions.NAME] for "
+                "each condition, or --samples FILE."
+            )
+
+    async def report(self) -> Consensus:
+        method, vectors = await self._sample_and_embed()
+        cached = sum(sampled.cached for sampled in self.sampled.values())
+        usage = self.meter.spent.replace(cached=cached)
+        if not self.settings.quick:
+            method, usage = await self._judge(method, usage)
+        conditions = {
+            name: measure_condition(sampled, self.probes, vectors)
+            for name, sampled in self.sampled.items()
+        }
+        run = Consensus(
+            method=method,
+            conditions=conditions,
+            differences=between_conditions(conditions),
+            probes=self.probes,
+            usage=usage,
+        )
+        if self.baseline:
+            check = check_baseline(run, self.baseline, allow_mismatch=self.settings.allow_mismatch)
+            run = run.replace(baseline=check)
+        warnings = tuple(cautions(run, self.sampled, self.baseline))
+        return run.replace(warnings=warnings).made_from(*self.files)
+
+    async def _sample_and_embed(self) -> tuple[Method, Vectors]:
+        name = self.config.embedder or "local"
+        async with Session(self.settings, self.meter) as session:
+            exits, model = (
+                session.exits,
+                self.settings.project.judges.get(name) or JudgeConfig(model=name),
+            )
+            opened = None if name == "none" else await open_embedder(self._settled(model), exits)
+            sampling = self.config.model_dump(include={"temperature", "max_tokens"})
+            method = Method(embedder=opened and opened[1], **({} if self.sampled else sampling))
+            await self._check_ahead(method, session)
+            if not self.sampled:
+                await self._sample(session)
+            if opened is None:
+                return method, {}
+            lists = (found for s in self.sampled.values() for found in s.draws.values())
+            texts = [draw.response for found in lists for draw in found if draw.response]
+            return method, await embed(texts, *opened, session.store)
+
+    async def _check_ahead(self, method: Method, session: Session) -> None:
+        """Finds a wrong judge or baseline before the samples are paid for."""
+        if not self.settings.quick:
+            for judge in self._judge_settings().judges():
+                await session.judge(judge, self.settings.config(judge))
+        if self.baseline:
+            names = self.sampled or self.config.conditions
+            comparable(
+                method,
+                self.probes,
+                names,
+                self.baseline,
+                allow_mismatch=self.settings.allow_mismatch,
+            )
+
+    async def _sample(self, session: Session) -> None:
+        assistants = {name: await self._assistant(name, session) for name in self.config.conditions}
+        total, probes = len(assistants) * len(self.probes), self.probes.values()
+        with progress(total, shown=self.settings.progress) as advance:
+            for name, assistant in assistants.items():
+                self.sampled[name] = await sample(assistant, probes, self.config, advance)
+
+    async def _assistant(self, name: str, session: Session) -> Assistant:
+        prompt = prompt_source(self.config.conditions[name].system or "", self.folder)
+        self.files += [prompt] if isinstance(prompt, Path) else []
+        model = self._settled(model_of(name, self.config, self.settings.project, self.folder))
+        opened = await session.judge(model, model)
+        return Assistant(opened, prompt_text(prompt) or None, model.concurrency)
+
+    def _settled(self, model: JudgeConfig) -> JudgeConfig:
+        """The limits are for every model, `base_url` for those with none, `adapter` for none."""
+        return self.settings.replace(adapter=None).config(model)
+
+    def _judge_settings(self) -> RunSettings:
+        given = {name: getattr(self.settings, name) for name in JudgeOptions.__annotations__}
+        judges = self.settings.replace(base_url=None).judges()
+        if not any(self.settings.config(judge).base_url for judge in judges):
+            given["base_url"] = None  # It is for the conditions alone.
+        given |= {"method": self.settings.method, "progress": self.settings.progress}
+        # None keeps a project's own `traits` variable from overriding the probes'.
+        return RunSettings.of(given | {"evidence": False, "variables": {"traits": None}})
+
+    async def _judge(self, method: Method, usage: Usage) -> tuple[Method, Usage]:
+        draws = (sampled.draws for sampled in self.sampled.values())
+        results = await rate_traits(draws, self.probes, self._judge_settings(), self.meter)
+        if results:
+            judge, rubric = results[0].judge, results[0].rubric
+            method = method.replace(
+                judge=Instrument(name=judge.name, fingerprint=judge.fingerprint),
+                rubric=Instrument(name=f"{rubric.name}@{rubric.version}", fingerprint=rubric.hash),
+            )
+        return method, sum((result.usage for result in results), usage)
+
+
+def _is_path(value: object) -> TypeGuard[PathLike]:
+    return isinstance(value, str | os.PathLike)

@@ -1,0 +1,99 @@
+"""What a result found, in the few words that a gate, an alert or a failed test has room for."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from judgekit.errors import InputError
+from judgekit.results.model import Result
+from judgekit.results.remarks import evidence_of, in_words, unplaced_fault
+from judgekit.values import Value
+
+_LONGEST = 500
+
+
+class Finding(Value):
+    id: str
+    outcome: Literal["passed", "failed", "critical", "unscored", "scored"]
+    """`scored` is for a rubric with no pass rule."""
+    score: float | None = None
+    reasons: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()
+    turn: int | None = None
+    """For a conversation, the turn that the evidence, prompt and response come from."""
+    prompt: str = ""
+    response: str = ""
+
+    @property
+    def headline(self) -> str:
+        score = "" if self.score is None else f", score {self.score:.2f}"
+        turn = "" if self.turn is None else f", turn {self.turn}"
+        return f"{self.id}: {self.outcome}{score}{turn}"
+
+    @property
+    def quote(self) -> str:
+        """The evidence, or the response where none was picked out."""
+        return " … ".join(self.evidence) or self.response
+
+    def describe(self) -> str:
+        quotes = (f'evidence: "{passage}"' for passage in self.evidence)
+        pairs = ("prompt", self.prompt), ("response", self.response)
+        texts = (f"{name}: {text}" for name, text in pairs if text)
+        return "\n  ".join((self.headline, *self.reasons, *quotes, *texts))
+
+
+def finding(result: Result, worst_turn: Finding | None = None) -> Finding:
+    """A result's finding. A conversation's takes its evidence from its worst turn, if given."""
+    if result.status == "scored" and result.passed is not False and not result.critical:
+        outcome: Literal["passed", "scored"] = "passed" if result.passed else "scored"
+        return Finding(id=result.id, outcome=outcome, score=result.score)
+    own = Finding(
+        id=result.id,
+        outcome="critical" if result.critical else "unscored" if result.reason else "failed",
+        score=result.score,
+        reasons=_short(_reasons(result)),
+        evidence=_short(evidence_of(result)),
+        turn=result.turn,
+        prompt=_cut(result.sample.prompt),
+        response=_cut(result.sample.response or ""),
+    )
+    if worst_turn is None:
+        return own
+    reasons = _short((*_conversation_reasons(result), *worst_turn.reasons))
+    return worst_turn.replace(id=own.id, outcome=own.outcome, score=own.score, reasons=reasons)
+
+
+def require_scores(result: Result, command: str) -> None:
+    if result.sample.responses is not None:
+        raise InputError(
+            f"Row {result.id} is a comparison, which neither passes nor fails. "
+            f"`judgekit {command}` reads the results of `judgekit score`."
+        )
+
+
+def _reasons(result: Result) -> Iterator[str]:
+    yield from _conversation_reasons(result)
+    for name, dimension in result.dimensions.items():
+        if not dimension.passed:
+            explanation = f": {dimension.explanation}" if dimension.explanation else ""
+            yield f"{name} is {dimension.level:.3g}{explanation}"
+    if all(dimension.passed for dimension in result.dimensions.values()):
+        yield from unplaced_fault(result)
+        yield from in_words(result)
+
+
+def _conversation_reasons(result: Result) -> Iterator[str]:
+    if result.critical:
+        yield "critical: " + ", ".join(result.critical)
+    if result.reason:
+        yield f"{result.reason}: {result.error}" if result.error else result.reason
+    if result.kind == "rollup" and result.verdict and result.verdict.get("failing_turns"):
+        yield f"{result.verdict['failing_turns']} of {result.verdict.get('turns')} turns failed"
+
+
+def _short(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(_cut, texts)))
+
+
+def _cut(text: str) -> str:
+    line = " ".join(text[: 2 * _LONGEST].split())
+    return line if len(line) <= _LONGEST else line[: _LONGEST - 1] + "…"

@@ -1,0 +1,243 @@
+"""A person's pass through a queue: what they are asked, and what becomes of their answers."""
+
+from collections.abc import Iterator
+
+from judgekit.errors import InputError
+from judgekit.files import PathLike
+from judgekit.results.labels import (
+    Labels,
+    PersonLabel,
+    Undo,
+    labels_path,
+    load_labels,
+    ratings_of,
+    save_label,
+)
+from judgekit.results.series import Series
+from judgekit.statistics.formatting import with_interval
+from judgekit.statistics.intervals import Estimate
+from judgekit.web.review.model import Answer, Card, Progress, Reveal, ReviewSummary
+from judgekit.web.review.question import question_for, transcripts_for
+from judgekit.web.review.queue import (
+    Item,
+    blind_pairs,
+    disputed_rows,
+    flagged_rows,
+    random_rows,
+)
+from judgekit.web.review.wording import Wording
+from judgekit.web.views.agreement import AgreementTally, Verdict, verdict_of
+from judgekit.web.views.row import view_of
+
+
+class Review:
+    """One reviewer's rows. Each answer is on the disk before it is acknowledged.
+
+    The labels file is the only record, since other reviewers' processes write to it too.
+    """
+
+    def __init__(self, path: PathLike, items: list[Item], reviewer: str, wording: Wording) -> None:
+        self._path, self._items, self._reviewer, self._wording = path, items, reviewer, wording
+        self._size = -1
+        self._labels = Labels()
+        self._answers: list[list[PersonLabel]] = []
+        self._refresh()
+        self._adopt_twins()
+
+    def progress(self, after: int = -1) -> Progress:
+        self._refresh()
+        total, agreed = len(self._items), Series()
+        onward = ((after + step) % total for step in range(1, total + 1))
+        for item, label in self._answered():
+            if (verdict := _verdict(item)) is not None:
+                for result in (item.result, *item.twins):
+                    agreed.add(label.label == verdict, result.group_id)
+        return Progress(
+            drawn=self._items[0].drawn if self._items else "flagged",
+            reviewer=self._reviewer,
+            total=total,
+            labelled=sum(map(bool, self._answers)),
+            agreement=agreed.rate(),
+            next=next((index for index in onward if not self._answers[index]), None),
+            file=str(labels_path(self._path)),
+        )
+
+    def summary(self) -> ReviewSummary:
+        progress, tally, disputed = self.progress(), AgreementTally(), []
+        # Rows that were picked because people differed say nothing of how often they do.
+        for item, _ in self._answered() if progress.drawn != "disputed" else ():
+            for result in (item.result, *item.twins):
+                ratings = ratings_of(self._labels.about(item.topic), result.id)
+                tally.add(ratings, None, result.group_id)
+                if ratings.disputed and not item.other:
+                    disputed.append(result.id)
+        reviewers = tally.agreement().reviewers
+        return ReviewSummary(
+            **dict(progress),
+            reviewers=reviewers,
+            disputed=tuple(disputed),
+            findings=tuple(_findings(progress.agreement, reviewers, len(disputed))),
+        )
+
+    def card(self, index: int) -> Card:
+        item, progress = self._item(index), self.progress(index)
+        own, words = self._answers[index], _words(item)
+        others = ratings_of(self._labels.about(item.topic), item.result.id).labels
+        return Card(
+            index=index,
+            question=question_for(item, self._wording),
+            transcripts=transcripts_for(item),
+            copies=1 + len(item.twins),
+            answers=tuple((label.reviewer, words[label.label]) for label in others)
+            if item.drawn == "disputed"
+            else (),
+            reveal=_reveal(item, own) if own else None,
+            progress=progress,
+        )
+
+    def answer(self, index: int, answer: object) -> Card:
+        """A new answer replaces this reviewer's earlier one. The same again changes nothing."""
+        item = self._item(index)
+        meanings = {word: meaning for meaning, word in _words(item).items()}
+        meaning = next((meanings[word] for word in meanings if word == answer), None)
+        if meaning is None:
+            raise InputError(f"Answer with one of: {', '.join(meanings)}.")
+        self._refresh()
+        if not self._answers[index] or self._answers[index][-1].label != meaning:
+            entry = PersonLabel(
+                id=item.result.id,
+                twins=tuple(twin.id for twin in item.twins),
+                **item.topic._asdict(),
+                label=meaning,
+                drawn=item.drawn,
+                pair=item.pair,
+                reviewer=self._reviewer,
+            )
+            save_label(self._path, entry)
+        return self.card(index)
+
+    def undo(self, index: int | None = None) -> Card:
+        """Take back this reviewer's answer to a row or, if it has none, their latest."""
+        self._refresh()
+        own = {
+            at: answers[-1]
+            for at, answers in enumerate(self._answers)
+            if answers and answers[-1].is_by(self._reviewer)
+        }
+        if index is not None and self._item(index) and self._answers[index] and index not in own:
+            settler = self._answers[index][-1].reviewer
+            raise InputError(f"{settler} settled this row. Give another answer to overrule that.")
+        if index is None or index not in own:
+            index = max(own, key=lambda at: own[at].time.timestamp(), default=None)
+        if index is None:
+            raise InputError("There is nothing to undo.")
+        save_label(self._path, Undo(label_id=own[index].label_id, reviewer=self._reviewer))
+        return self.card(index)
+
+    def _item(self, index: int) -> Item:
+        if not 0 <= index < len(self._items):
+            raise InputError(f"There is no row {index + 1} in this review.")
+        return self._items[index]
+
+    def _answered(self) -> Iterator[tuple[Item, PersonLabel]]:
+        both = zip(self._items, self._answers, strict=True)
+        return ((item, answers[-1]) for item, answers in both if answers)
+
+    def _refresh(self) -> None:
+        file = labels_path(self._path)
+        size = file.stat().st_size if file.is_file() else 0
+        if size != self._size:
+            self._labels = load_labels(self._path) if size else Labels()
+            self._answers, self._size = list(map(self._answers_to, self._items)), size
+
+    def _answers_to(self, item: Item) -> list[PersonLabel]:
+        """This reviewer's, oldest first. A settlement is everyone's."""
+        about = self._labels.about(item.topic)
+        found = [one for one in about if one.pair == item.pair and one.label in _words(item)]
+        if item.drawn == "disputed":
+            return [label for label in found if label.drawn == "disputed"]
+        own = [one for one in found if one.drawn != "disputed" and one.is_by(self._reviewer)]
+        # A row labelled because it was flagged joins the random sample only by being asked again.
+        return own if item.drawn != "random" or any(one.drawn == "random" for one in own) else []
+
+    def _adopt_twins(self) -> None:
+        """A larger draw may hold more copies of a text that is answered. They join the sample."""
+        for item, answers in zip(self._items, self._answers, strict=True):
+            drawn = [label for label in answers if label.drawn == item.drawn == "random"]
+            covered = {id for label in drawn for id in (label.id, *label.twins)}
+            new = [row.id for row in (item.result, *item.twins) if row.id not in covered]
+            if drawn and new:
+                save_label(self._path, drawn[0].replace(twins=(*drawn[0].twins, *new)))
+
+
+def start_review(
+    results: PathLike,
+    *,
+    reviewer: str,
+    failures: bool = False,
+    min_confidence: float = 0,
+    random: int | None = None,
+    pairs: int | None = None,
+    disputed: bool = False,
+    rubric: PathLike | None = None,
+) -> Review:
+    """Queue the flagged rows, `random` rows, blind high-against-low `pairs`, or `disputed` rows."""
+    if sum(map(bool, (failures or min_confidence, random, pairs, disputed))) > 1:
+        raise InputError(
+            "Choose one of --random, --blind-pairs, --disputed, and --failures or --min-confidence."
+        )
+    if not reviewer.strip():
+        raise InputError("Give your name with --reviewer.")
+    if pairs:
+        items = blind_pairs(results, pairs)
+    elif random:
+        items = random_rows(results, random)
+    elif disputed:
+        items = disputed_rows(results)
+    else:
+        items = flagged_rows(results, failures=failures, min_confidence=min_confidence)
+    wording = Wording((item.result.rubric for item in items), results, rubric)
+    return Review(results, items, reviewer.strip(), wording)
+
+
+def _words(item: Item) -> dict[Verdict, Answer]:
+    if item.other is None and item.result.sample.responses is None:
+        return {True: "yes", False: "no"}
+    if item.swapped:
+        return {"B": "left", "A": "right", "TIE": "tie"}
+    return {"A": "left", "B": "right", "TIE": "tie"}
+
+
+def _verdict(item: Item) -> Verdict | None:
+    return "A" if item.other else verdict_of(item.result, item.pair)
+
+
+def _reveal(item: Item, answers: list[PersonLabel]) -> Reveal:
+    words, verdict, label = _words(item), _verdict(item), answers[-1]
+    earlier = answers[-2].label if len(answers) > 1 else label.label
+    step = -1 if item.swapped else 1
+    shown = [item.result, item.other][::step] if item.other else [item.result]
+    first, second = item.pair[::step]
+    return Reveal(
+        ids=tuple(result.id for result in shown),
+        answer=words[label.label],
+        replaced=None if earlier == label.label else words[earlier],
+        reviewer=label.reviewer,
+        judge_answer=None if verdict is None else words[verdict],
+        agrees=None if verdict is None else label.label == verdict,
+        opinions=tuple(view_of(result, item.turns).opinion for result in shown),
+        sides=(first, second) if item.result.sample.responses else None,
+    )
+
+
+def _findings(judge: Estimate | None, reviewers: Estimate | None, disputed: int) -> Iterator[str]:
+    if judge:
+        yield f"The judge agrees on {_share(judge)}."
+    if reviewers:
+        yield f"Two reviewers agree on {_share(reviewers)}. That is the mark for a judge to reach."
+    if disputed:
+        yield f"Disputed rows: {disputed:,}. To settle them, run this review with --disputed alone."
+
+
+def _share(rate: Estimate) -> str:
+    return f"{with_interval(rate, '.0%')} of {rate.n:,}"

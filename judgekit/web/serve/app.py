@@ -1,0 +1,150 @@
+"""The routes, and the limits on what they take."""
+
+import asyncio
+import json
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from aiohttp import web
+from pydantic import ConfigDict, Field, ValidationError
+
+from judgekit.errors import InputError
+from judgekit.results.model import Result
+from judgekit.run.rows import Bound
+from judgekit.values import Value
+from judgekit.web.serve.access import check_caller
+from judgekit.web.serve.refusal import Refusal, refusals_as_json
+from judgekit.web.serve.service import Service
+
+log = logging.getLogger(__name__)
+
+MAX_BODY_BYTES = 8 * 2**20
+MAX_ROWS = 1024
+MAX_QUEUE = 512
+"""Requests that are being read or judged."""
+UPLOAD_SECONDS = 60
+
+
+class RequestBody(Value):
+    model_config = ConfigDict(extra="forbid")
+
+    rubric: str
+    rows: list[dict[str, Any]] = Field(min_length=1)
+    """Objects only: to a scorer, a string is the name of a file."""
+
+
+class ResponseBody(Value):
+    results: list[Result]
+    warnings: list[str]
+    error: str | None = None
+
+
+class Queue:
+    """Counts the requests in hand, so that there are never too many and a stop can await them."""
+
+    def __init__(self) -> None:
+        self.length, self.closed = 0, False
+        self._emptied = asyncio.Event()
+
+    def check_open(self) -> None:
+        if self.closed:
+            raise Refusal(503, "The server is stopping.")
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        self.check_open()
+        if self.length >= MAX_QUEUE:
+            message = f"The queue is at its limit of {MAX_QUEUE} requests. Try again shortly."
+            raise Refusal(429, message, {"Retry-After": "1"})
+        self.length += 1
+        try:
+            yield
+        finally:
+            self.length -= 1
+            if self.closed and not self.length:
+                self._emptied.set()
+
+    async def drain(self) -> None:
+        self.closed = True
+        if self.length:
+            await self._emptied.wait()
+
+
+def create_app(service: Service, queue: Queue, token: str | None) -> web.Application:
+    async def health(request: web.Request) -> web.Response:
+        queue.check_open()
+        try:
+            check_caller(request, token)
+        except Refusal:  # A load balancer has no token, and needs no more.
+            return web.json_response({"status": "ok"})
+        rubrics = list(service.served)
+        return web.json_response({"status": "ok", "rubrics": rubrics, "queue": queue.length})
+
+    async def judge(request: web.Request, *, pairs: bool) -> web.Response:
+        check_caller(request, token)
+        with queue.place():
+            rows = await asyncio.to_thread(_bind, service, await _body(request), pairs)
+            results, stop = await service.grade(rows)
+        if stop:
+            log.warning("%s", stop)
+        notices = Counter(notice for row in rows for notice in row.notices)
+        warnings = [f"{text} ({n:,} of {len(rows):,} rows)" for text, n in notices.items()]
+        answer = ResponseBody(results=results, warnings=warnings, error=stop and str(stop))
+        text = answer.model_dump_json(exclude=None if stop else {"error"})
+        return web.json_response(text=text, status=503 if stop else 200)
+
+    app = web.Application(middlewares=[refusals_as_json], client_max_size=MAX_BODY_BYTES)
+    app.router.add_get("/health", health)
+    app.router.add_post("/v1/score", partial(judge, pairs=False))
+    app.router.add_post("/v1/compare", partial(judge, pairs=True))
+    return app
+
+
+async def _body(request: web.Request) -> bytes:
+    too_large = f"The body is over the limit of {MAX_BODY_BYTES >> 20} MiB. Send fewer rows."
+    if (request.content_length or 0) > MAX_BODY_BYTES:
+        raise Refusal(413, too_large)
+    try:
+        async with asyncio.timeout(UPLOAD_SECONDS):
+            return await request.read()
+    except web.HTTPRequestEntityTooLarge:
+        raise Refusal(413, too_large) from None
+    except TimeoutError:
+        raise Refusal(408, f"The body did not arrive within {UPLOAD_SECONDS} seconds.") from None
+    except web.RequestPayloadError:
+        raise Refusal(400, "The body is not encoded as its headers say.") from None
+
+
+def _bind(service: Service, body: bytes, pairs: bool) -> list[Bound]:
+    """Every row is checked before any is paid for."""
+    question = _parse(body)
+    if (scorer := service.scorers.get(question.rubric)) is None:
+        raise Refusal(404, f"`rubric` must be one that is served: {', '.join(service.served)}.")
+    if len(question.rows) > MAX_ROWS:
+        raise Refusal(413, f"`rows` is over the limit of {MAX_ROWS:,} rows. Send fewer.")
+    if not pairs and scorer.rubrics[0].spec.pairwise:
+        raise InputError(f"`rubric`: {question.rubric} compares responses. Use /v1/compare.")
+    return list(scorer.read(question.rows, pairs=pairs))
+
+
+def _parse(body: bytes) -> RequestBody:
+    try:
+        document = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(400, f"The body is not JSON: {error}.") from None
+    try:
+        return RequestBody.model_validate(document)
+    except ValidationError as error:
+        fault = error.errors()[0]
+    match fault["loc"]:
+        case ("rows", int(index), *_):
+            raise InputError(f"row {index + 1}: each of `rows` must be an object.")
+        case (name,) if fault["type"] != "extra_forbidden":
+            raise InputError(f"`{name}`: {fault['msg']}.")
+        case (name,):
+            raise InputError(f"`{name}` cannot be set by a request, which has `rubric` and `rows`.")
+    raise InputError("The body must be an object with `rubric` and `rows`.")

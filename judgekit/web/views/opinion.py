@@ -1,0 +1,156 @@
+"""All that the judge said of a row."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from rapidfuzz import fuzz
+
+from judgekit.results.model import Dimension, Result, Vote
+from judgekit.results.remarks import Remarks, evidence_of, remarks_in, remarks_of, unplaced_fault
+from judgekit.values import Value
+from judgekit.web.views.transcript import Transcript
+
+Outcome = Literal["critical", "failed", "unscored", "passed", "scored", "A", "B", "TIE", "ranked"]
+Span = tuple[int, int]
+
+FAILING: tuple[Outcome, ...] = ("failed", "critical")
+_CLOSE_ENOUGH = 80
+
+
+class Ballot(Value):
+    """One vote behind a result, in the letters of the row's own responses."""
+
+    name: str
+    said: str
+    remarks: Remarks
+    votes: tuple["Ballot", ...] = ()
+
+
+class Opinion(Value):
+    outcome: Outcome
+    score: float | None = None
+    confidence: float | None = None
+    p_a: float | None = None
+    ranking: tuple[int, ...] | None = None
+    flags: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    dimensions: dict[str, Dimension]
+    evidence: tuple[str, ...] = ()
+    remarks: Remarks
+    """The rest of the verdict, such as violations and remedies, by the rubric's own names."""
+    marks: dict[int, tuple[Span, ...]]
+    """Where the evidence lies, in code points, by line. The response follows the last line."""
+    votes: tuple[Ballot, ...] = ()
+    turn: int | None = None
+    turns: tuple["Opinion", ...] = ()
+
+
+def outcome_of(result: Result) -> Outcome:
+    if result.critical:
+        return "critical"
+    if result.status == "unscored":
+        return "unscored"
+    if len(result.sample.responses or ()) > 2:
+        return "ranked"
+    if result.winner:
+        return result.winner
+    return "scored" if result.passed is None else "passed" if result.passed else "failed"
+
+
+def opinion_of(result: Result, transcript: Transcript, turns: Iterable[Result] = ()) -> Opinion:
+    """A turn's text is taken from its conversation's `transcript`."""
+    evidence = evidence_of(result)
+    outcome = outcome_of(result)
+    by_turn = tuple(opinion_of(turn, transcript) for turn in turns)
+    graded = _graded_texts(transcript, result.turn) if evidence and not by_turn else ()
+    return Opinion(
+        outcome=outcome,
+        score=result.score,
+        confidence=result.confidence,
+        p_a=result.p_a,
+        ranking=result.ranking,
+        flags=(*result.critical, *(r for r in result.review_reasons if r != outcome.lower())),
+        notes=tuple(_notes(result)),
+        dimensions={k: d.replace(distribution=None) for k, d in result.dimensions.items()},
+        evidence=evidence,
+        remarks=remarks_of(result),
+        marks={place: marks for place, text in graded if (marks := find_marks(text, evidence))},
+        votes=tuple(_ballot(vote, (0, 1)) for vote in result.votes),
+        turn=result.turn,
+        turns=by_turn,
+    )
+
+
+def response_name(index: int) -> str:
+    return chr(ord("A") + index) if index < 26 else str(index + 1)
+
+
+def find_marks(text: str, passages: Iterable[str]) -> tuple[Span, ...]:
+    """Where passages lie in a text, word for word or closely. Spans that touch are joined."""
+    marks: list[Span] = []
+    for start, end in sorted(filter(None, (_find(text, p.strip()) for p in passages))):
+        if marks and start <= marks[-1][1]:
+            marks[-1] = marks[-1][0], max(end, marks[-1][1])
+        else:
+            marks.append((start, end))
+    return tuple(marks)
+
+
+def _find(text: str, passage: str) -> Span | None:
+    if not passage or not text:
+        return None
+    if (start := text.find(passage)) >= 0:
+        return start, start + len(passage)
+    near = fuzz.partial_ratio_alignment(passage[:1000], text, score_cutoff=_CLOSE_ENOUGH)
+    return (near.dest_start, near.dest_end) if near else None
+
+
+def _graded_texts(transcript: Transcript, turn: int | None) -> Iterator[tuple[int, str]]:
+    if transcript.whole and turn is not None:
+        for place, line in enumerate(transcript.lines):
+            if (line.role, line.turn) == ("assistant", turn):
+                yield place, line.text
+        if turn != transcript.turn:
+            return
+    if len(transcript.responses) == 1:
+        yield len(transcript.lines), transcript.responses[0]
+
+
+def _notes(result: Result) -> Iterator[str]:
+    if result.reason:
+        yield result.error or result.reason.replace("_", " ").capitalize()
+    yield from unplaced_fault(result)
+    if result.vetoed:
+        yield "A rule failed this, whatever its score."
+    if result.kind == "rollup" and (verdict := result.verdict) and verdict.get("failing_turns"):
+        allowed = verdict.get("allowed_failures") or "none"
+        failed = f"{verdict['failing_turns']} of {verdict.get('turns')} turns failed"
+        yield f"{failed}, with {allowed} allowed."
+    yield from (warning.message for warning in result.warnings)
+
+
+def _ballot(vote: Vote, pair: tuple[int, int]) -> Ballot:
+    """Inside a ranking, a vote's A and B are the two responses of its `pair`."""
+    if vote.kind == "pair":
+        first, second = map(int, vote.name.split("-"))
+        pair = first, second
+    a, b = map(response_name, pair)
+    if vote.kind == "response":
+        name = f"Response {response_name(int(vote.name))}"
+    elif vote.kind == "order":
+        name = f"{a if vote.name == 'AB' else b} shown first"
+    else:
+        name = f"{a} against {b}" if vote.kind == "pair" else f"{vote.kind.title()} {vote.name}"
+    said = (
+        vote.reason and vote.reason.replace("_", " "),
+        {"A": f"{a} wins", "B": f"{b} wins", "TIE": "tie", None: None}[vote.winner],
+        {True: "passed", False: "failed", None: None}[vote.passed],
+        None if vote.score is None else f"{vote.score:.3g}",
+        None if vote.p_a is None else f"{a} {vote.p_a:.0%}",
+    )
+    return Ballot(
+        name=name,
+        said=", ".join(filter(None, said)),
+        remarks=remarks_in(vote.verdict or {}, [vote.score]),
+        votes=tuple(_ballot(inner, pair) for inner in vote.votes),
+    )

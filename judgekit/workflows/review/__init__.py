@@ -1,1 +1,0 @@
-"""People label the rows of a run."""
