@@ -15,11 +15,11 @@ TOKEN_HEADER = "X-Review-Token"
 
 # The page shares its look, and its way of drawing a transcript, with the report.
 _FILES = {
-    "": ("review/assets/review.html", "text/html"),
-    "review.css": ("review/assets/review.css", "text/css"),
-    "review.js": ("review/assets/review.js", "text/javascript"),
-    "theme.css": ("report/assets/theme.css", "text/css"),
-    "transcript.js": ("report/assets/transcript.js", "text/javascript"),
+    "": ("web/review/assets/review.html", "text/html"),
+    "review.css": ("web/review/assets/review.css", "text/css"),
+    "review.js": ("web/review/assets/review.js", "text/javascript"),
+    "theme.css": ("web/report/assets/theme.css", "text/css"),
+    "transcript.js": ("web/report/assets/transcript.js", "text/javascript"),
 }
 _HEADERS = {
     "Content-Security-Policy": (
