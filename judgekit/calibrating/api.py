@@ -6,7 +6,6 @@ from typing import Any, Unpack, cast
 
 from judgekit.calibrating.golden import (
     GoldenSource,
-    first_result,
     holds_results,
     labels_beside,
     locate,
@@ -19,11 +18,10 @@ from judgekit.calibration.model import Calibration
 from judgekit.errors import InputError
 from judgekit.files import PathLike, atomic_write
 from judgekit.judges.cost import Meter
-from judgekit.rubric.library import RubricRef
+from judgekit.rubric.library import RubricRef, load_rubrics
 from judgekit.rubric.model import Rubric
 from judgekit.run.blocking import wait_for
 from judgekit.run.project import FILE_NAME
-from judgekit.run.rubrics import load_rubrics, local_model_of
 from judgekit.run.variables import run_variables
 from judgekit.samples.reader import source_files
 
@@ -53,10 +51,7 @@ async def acalibrate(
     settings, source = CalibrateSettings.of(options, CalibrateOptions), locate(golden)
     if settings.population is not None:
         settings = settings.replace(population=locate(settings.population))
-    # Results that are measured as they are decide what a bare name and `local` mean.
-    made = first_result(settings.population) or (None if settings.judge else first_result(source))
-    rubrics = load_rubrics(rubric, made.rubric if made else None)
-    settings = settings.replace(local_model=made and local_model_of(made.judge))
+    rubrics = load_rubrics(rubric)
     if settings.out is None:
         return await _calibrate(rubrics, source, settings)
     # Opened first, so that a file that cannot be written is found before the judge is paid.

@@ -11,7 +11,7 @@ from judgekit.calibrating.reviewed import reviewed_rows
 from judgekit.calibrating.rows import LabelledRow
 from judgekit.errors import InputError, for_caller
 from judgekit.files import PathLike, bundled
-from judgekit.results.files import iter_results, starts_with_result
+from judgekit.results.files import starts_with_result
 from judgekit.results.labels import labels_path
 from judgekit.results.model import Result
 from judgekit.samples.layout import Layout
@@ -91,10 +91,6 @@ def _from_row(row: Row | BadRow) -> LabelledRow:
     fair = row.sample.extra.get("drawn") not in ("flagged", "duplicate")
     entry = LabelledRow(row.sample, row.where, row.sample.label, fair=fair, problem=problem)
     return replace(entry, label_is_verdict=isinstance(row, Row) and row.label_is_verdict)
-
-
-def first_result(source: Any) -> Result | None:
-    return next(iter_results(source)) if holds_results(source) else None
 
 
 def holds_results(source: Any) -> bool:

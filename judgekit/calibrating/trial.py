@@ -33,6 +33,7 @@ from judgekit.calibrating.reviewed import stale_notes, unit_notes
 from judgekit.calibrating.rows import LabelledRow, shuffled, to_arrays
 from judgekit.errors import InputError, for_caller
 from judgekit.judges.cost import Meter
+from judgekit.results.setup import rubric_as_named, what_to_name
 from judgekit.rubric.model import Rubric
 from judgekit.run.options import JudgeRef
 from judgekit.samples.model import Sample
@@ -138,6 +139,9 @@ class Trial:
             raise InputError(
                 "--population takes results of `judgekit score` or `judgekit compare`."
             )
+        old, new = self.golden.population and self.golden.population[0].result, judged[0].result
+        if old and new and (names := what_to_name(old.rubric, old.judge, new.rubric, new.judge)):
+            raise InputError(f"The population was judged another way. Name {names}.")
         # A reviewed run's other rows are its population, if the same judge is being measured.
         unlabelled = [entry for entry in entries if entry.label is None]
         rest = [entry for entry in unlabelled if _made_alike(entry, judged[0])]
@@ -158,7 +162,7 @@ class Trial:
             raise InputError(
                 f"The results were made with {made.name}@{made.version} (hash {made.hash[:8]}), "
                 f"not {self.rubric.name}@{self.rubric.version} (hash {self.rubric.hash[:8]}). "
-                "Name that rubric, or name a --judge to judge the labelled rows again."
+                f"Name {rubric_as_named(made)}, or a --judge to judge the labelled rows again."
             )
         return self._measured(opinions)
 

@@ -19,6 +19,7 @@ from judgekit.calibration.signals import signals_of
 from judgekit.errors import InputError
 from judgekit.judging.conclude import UNCERTAIN_BELOW
 from judgekit.results.model import CalibrationInfo, JudgeInfo, Notice, Result, RubricInfo
+from judgekit.results.setup import what_to_name
 from judgekit.statistics.intervals import Floats
 
 UNFIT = Notice(
@@ -99,11 +100,13 @@ def check_made_for(calibration: Calibration, rubric: RubricInfo, judge: JudgeInf
         _refuse(
             f"rubric {made.name}@{made.version} (hash {made.hash[:8]})",
             f"{rubric.name}@{rubric.version} (hash {rubric.hash[:8]})",
+            what_to_name(made, calibration.judge, rubric, judge),
         )
     if judge.fingerprint != calibration.judge.fingerprint:
         _refuse(
             f"judge {calibration.judge.name} (fingerprint {calibration.judge.fingerprint[:8]})",
             f"{judge.name} (fingerprint {judge.fingerprint[:8]})",
+            what_to_name(made, calibration.judge, rubric, judge),
         )
     if rubric.criterion not in calibration.criteria:
         _refuse(" or ".join(map(str, calibration.criteria[:3])), str(rubric.criterion))
@@ -118,10 +121,11 @@ def was_escalated(result: Result) -> bool:
     return any(vote.kind == "escalation" and vote.reason is None for vote in result.votes)
 
 
-def _refuse(made_for: str, given: str) -> None:
+def _refuse(made_for: str, given: str, names: str = "") -> None:
+    keep = f"To use it, name {names}. Or run" if names else "Run"
     raise InputError(
         f"The calibration was made for {made_for}, not {given}. "
-        "Run `judgekit calibrate` for this one, or leave the calibration out."
+        f"{keep} `judgekit calibrate` for this one, or leave the calibration out."
     )
 
 

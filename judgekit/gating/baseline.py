@@ -11,8 +11,7 @@ from judgekit.errors import InputError
 from judgekit.gating.model import BaselineComparison, Change, RowChange
 from judgekit.gating.reading import GatedRow, GatedRun
 from judgekit.results.model import Result
-from judgekit.results.setup import differences
-from judgekit.run.rubrics import local_model_of
+from judgekit.results.setup import differences, what_to_name
 from judgekit.statistics.intervals import mean_interval
 from judgekit.statistics.paired import (
     detectable_mean_drop,
@@ -78,12 +77,8 @@ def compare_runs(
 
 
 def _how_to_match(old: Result, new: Result) -> str:
-    """An upgrade can bring a newer rubric version or default model. Both can be pinned."""
-    model = local_model_of(old.judge) if old.judge.model != new.judge.model else None
-    older = old.rubric.name == new.rubric.name and old.rubric.version != new.rubric.version
-    judge = f" --judge local:{model}" if model == old.judge.model else ""
-    pinned = f"{old.rubric.name}@{old.rubric.version}{judge}"
-    return f"To keep the baseline, score the new rows with `{pinned}`. " if older or judge else ""
+    names = what_to_name(old.rubric, old.judge, new.rubric, new.judge)
+    return f"To keep the baseline, score the new rows with {names}. " if names else ""
 
 
 def _by_id(run: GatedRun, which: str) -> dict[str, GatedRow]:

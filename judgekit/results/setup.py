@@ -1,9 +1,10 @@
 """What a result was measured with. Results can be pooled or compared only where this agrees."""
 
+import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from judgekit.results.model import Result
+from judgekit.results.model import JudgeInfo, Result, RubricInfo
 from judgekit.values import digest
 
 Setup = dict[tuple[str, str], str | None]
@@ -74,6 +75,30 @@ def differences(old: Setup, new: Setup, *, same_row: bool = False) -> dict[str, 
         if was != now and was is not None and now is not None:
             found.setdefault(key[0], f"the {key[0]} was {was} and is {now}")
     return found
+
+
+def rubric_as_named(rubric: RubricInfo) -> str:
+    """What to type for this version. Several rubrics' names, and versions, are joined with `+`."""
+    named = zip(rubric.name.split("+"), rubric.version.split("+"), strict=False)
+    return ",".join(map("@".join, named))
+
+
+def judge_as_named(judge: JudgeInfo) -> str:
+    """What to type for this judge or panel, with the model that `local` stood for written out."""
+    names = re.split(r"\+(?=local|openai:|ollama:)", judge.name)
+    members = zip(names, judge.model.split("+", len(names) - 1), strict=False)
+    return " and ".join(f"local:{model}" if name == "local" else name for name, model in members)
+
+
+def what_to_name(
+    rubric: RubricInfo, judge: JudgeInfo, given_rubric: RubricInfo, given_judge: JudgeInfo
+) -> str:
+    """Words for a rubric and a judge, if others were named. Empty if no naming would help."""
+    wanted = rubric_as_named(rubric), judge_as_named(judge)
+    alike = (rubric.hash, judge.fingerprint) == (given_rubric.hash, given_judge.fingerprint)
+    if alike or wanted == (rubric_as_named(given_rubric), judge_as_named(given_judge)):
+        return ""
+    return "the rubric {} and the judge {}".format(*wanted)
 
 
 class Setups:

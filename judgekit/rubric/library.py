@@ -1,5 +1,6 @@
 """Finds rubrics by name, `name@version` or path."""
 
+import copyreg
 import os
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -32,6 +33,16 @@ def load_rubric(rubric: RubricRef, *, schema: type[BaseModel] | None = None) -> 
         return _with_defaults(trait_variables(path), schema)
     built_in = path.is_relative_to(bundled("rubrics"))
     return _load_built_in(path) if built_in and not schema else _load(path, schema)
+
+
+def load_rubrics(named: RubricRef | Sequence[RubricRef]) -> list[Rubric]:
+    """One rubric, a list, or names joined by commas."""
+    if isinstance(named, str) and not os.access(named, os.F_OK):
+        named = [name.strip() for name in named.split(",")]
+    references = [named] if isinstance(named, str | os.PathLike | Rubric) else named
+    if not references:
+        raise InputError("Name at least one rubric.")
+    return [load_rubric(reference) for reference in references]
 
 
 def built_in_folders() -> dict[str, Path]:
@@ -118,3 +129,17 @@ def _versions(folder: Path) -> list[Path]:
     """A folder's `1.jinja`, `2.jinja` and so on, oldest first."""
     numbered = [path for path in folder.glob("*.jinja") if VERSION.fullmatch(path.stem)]
     return sorted(numbered, key=lambda path: [int(part) for part in path.stem.split(".")])
+
+
+def _pickled(rubric: Rubric) -> tuple[Any, ...]:
+    """Compiled templates cannot be pickled, so another process compiles the same text again."""
+    contract = rubric.contract
+    spec = rubric.spec.replace(contract=contract and contract.document)
+    return _compiled, (rubric.source, spec, contract and contract.model, rubric.precondition)
+
+
+def _compiled(source: Any, spec: Any, model: Any, precondition: Rubric | None) -> Rubric:
+    return Rubric(source, spec, model=model, precondition=precondition)
+
+
+copyreg.pickle(Rubric, _pickled)

@@ -16,7 +16,7 @@ from judgekit.judges.cost import Meter
 from judgekit.results.census import Gap
 from judgekit.results.collection import Results
 from judgekit.results.model import Result
-from judgekit.rubric.library import RubricRef
+from judgekit.rubric.library import RubricRef, load_rubrics
 from judgekit.rubric.model import Rubric
 from judgekit.run.grader import Graded
 from judgekit.run.options import AnyOptions
@@ -25,7 +25,6 @@ from judgekit.run.pool import Pool
 from judgekit.run.progress import progress
 from judgekit.run.project import FILE_NAME
 from judgekit.run.rows import Bound, Rows
-from judgekit.run.rubrics import load_rubrics, local_model_of
 from judgekit.run.settings import RunSettings
 from judgekit.run.variables import run_variables
 from judgekit.samples.reader import Source, source_files
@@ -58,7 +57,7 @@ class Scorer:
     def _set_up(self, rubric: Rubrics, settings: RunSettings, meter: Meter | None = None) -> None:
         given = settings.calibration
         self.calibration = made = None if given is None else load_calibration(given)
-        self.rubrics = load_rubrics(rubric, made.rubric if made else None)
+        self.rubrics = load_rubrics(rubric)
         variables = settings.project.variables_for(self.rubrics) | settings.variables
         self._files: list[PathLike] = [
             settings.project.folder / FILE_NAME,
@@ -68,7 +67,6 @@ class Scorer:
         ]
         self.settings = settings.replace(
             calibration=made,
-            local_model=local_model_of(made.judge) if made else settings.local_model,
             variables=run_variables(self.rubrics, settings.project, settings.variables),
             project=settings.project.replace(variables={}, rubrics={}),
         )

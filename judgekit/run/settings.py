@@ -68,8 +68,6 @@ class JudgeSettings(Value):
     project: InstanceOf[Project]
     judge: Annotated[tuple[AnyJudge, ...], OneOrMore] = ()
     escalate_to: AnyJudge | None = None
-    local_model: str | None = None
-    """What the judge `local` stands for, if not the default model."""
     base_url: str | None = None
     adapter: str | None = None
     concurrency: int | None = Field(default=None, gt=0)
@@ -134,7 +132,7 @@ class JudgeSettings(Value):
     def config(self, judge: JudgeRef | None, *, second: bool = False) -> JudgeConfig:
         """A judge's config: the options, over its own, over the project's.
 
-        `adapter` and `local_model` are the first judge's, and do not pass to the `second`.
+        `adapter` is the first judge's, and does not pass to the `second`.
         """
         if isinstance(judge, str):
             judge = self.project.judges.get(judge) or JudgeConfig(model=judge)
@@ -146,8 +144,6 @@ class JudgeSettings(Value):
         )
         merged = {name: v for layer in layers for name, v in layer.items() if v is not None}
         config = JudgeConfig.model_validate(merged)
-        if config.model == "local" and self.local_model and not second:
-            config = config.replace(model=f"local:{self.local_model}")
         return config.replace(base_url=None) if is_embedded(config) else config
 
     @model_validator(mode="after")

@@ -284,31 +284,32 @@ class TestAfterAnUpgrade:
         default = "new/model"
         Path("worth/2.jinja").write_text(Path("worth/1.jinja").read_text() + "Be fair.")
 
-    @pytest.mark.parametrize("judge", [None, "local"])
-    def test_bare_names_mean_what_the_calibration_was_made_for(self, judge):
-        (result,) = judgekit.score("worth", self.rows[0], judge=judge, calibration="c.json")
-        assert (result.rubric.version, result.judge.model) == ("1", "old/model")
-        assert result.calibration
+    NAMES = "the rubric worth@1 and the judge local:old/model"
+
+    @pytest.mark.parametrize(
+        ("rubric", "judge"), [("worth", None), ("worth@1", "local"), ("worth", "local:old/model")]
+    )
+    def test_a_calibration_is_refused_with_the_names_that_make_it_apply(self, rubric, judge):
+        with pytest.raises(judgekit.InputError, match=f"To use it, name {self.NAMES}"):
+            judgekit.score(rubric, self.rows[0], judge=judge, calibration="c.json")
+        named = {"judge": "local:old/model", "calibration": "c.json"}
+        assert judgekit.score("worth@1", self.rows[0], **named)[0].calibration
 
     def test_a_server_with_another_judge_does_not_start(self):
-        service = Service(["worth"], RunSettings.of({"calibration": "c.json", "judge": "local:x"}))
+        service = Service(["worth@1"], RunSettings.of({"calibration": "c.json"}))
         with pytest.raises(judgekit.InputError, match="made for judge"):
             asyncio.run(service.opened().__aenter__())
 
-    def test_a_version_that_is_named_stands(self):
-        with pytest.raises(judgekit.InputError, match="made for rubric worth@1"):
-            judgekit.score("worth@2", self.rows[0], calibration="c.json")
-
-    def test_calibrate_follows_the_results_that_it_is_given(self):
-        for made in (
-            judgekit.calibrate("worth", "old.jsonl"),
-            judgekit.calibrate("worth", self.rows[:30], population="old.jsonl"),
-        ):
-            assert (made.rubric.version, made.judge.model) == ("1", "old/model")
+    def test_calibrate_says_what_old_results_were_made_with(self):
+        with pytest.raises(judgekit.InputError, match="Name worth@1"):
+            judgekit.calibrate("worth", "old.jsonl")
+        with pytest.raises(judgekit.InputError, match=self.NAMES):
+            judgekit.calibrate("worth", self.rows[:30], population="old.jsonl")
+        made = judgekit.calibrate("worth@1", "old.jsonl")
+        assert (made.rubric.version, made.judge.model) == ("1", "old/model")
 
     def test_a_gate_says_how_to_keep_an_old_baseline(self):
-        advice = re.escape('`worth@1 judge="local:old/model"`')
-        with pytest.raises(judgekit.InputError, match=advice):
+        with pytest.raises(judgekit.InputError, match=self.NAMES):
             judgekit.gate(judgekit.score("worth", self.rows), baseline="old.jsonl")
         pinned = judgekit.score("worth@1", self.rows, judge="local:old/model")
         assert judgekit.gate(pinned, baseline="old.jsonl").passed

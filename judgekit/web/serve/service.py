@@ -9,11 +9,11 @@ from judgekit.judges.probe import probes
 from judgekit.judges.protocol import Request
 from judgekit.judges.registry import is_embedded, open_judge
 from judgekit.results.model import Result
+from judgekit.results.setup import judge_as_named, rubric_as_named
 from judgekit.rubric.inputs import ALWAYS_THERE
 from judgekit.rubric.library import load_rubric
 from judgekit.run.project import Project
 from judgekit.run.rows import Bound
-from judgekit.run.rubrics import versions_of
 from judgekit.run.scorer import Scorer
 from judgekit.run.settings import RunSettings, is_named
 from judgekit.run.variables import run_variables
@@ -84,9 +84,9 @@ def _checked(scorer: Scorer) -> Scorer:
     if rubric.spec.pairwise and scorer.settings.turns == "each":
         raise InputError(f"{rubric.name} compares responses, so it takes no --turns each.")
     if made and made.rubric.hash != rubric.hash:
-        names = ", ".join(map("@".join, versions_of(made.rubric).items()))
         raise InputError(
-            f"The calibration was made for another rubric, {names} (hash {made.rubric.hash[:8]})."
+            f"The calibration was made for another rubric (hash {made.rubric.hash[:8]}). "
+            f"Name {rubric_as_named(made.rubric)} and the judge {judge_as_named(made.judge)}."
         )
     return scorer
 
