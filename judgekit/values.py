@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sized
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -56,22 +57,47 @@ class Usage(Value):
         )
 
 
+@dataclass(frozen=True)
+class Fault:
+    """What pydantic refused. As a text it reads like `passes`: should be 1 or more, not 0."""
+
+    key: tuple[int | str, ...]
+    problem: str
+    """It ends its sentence."""
+
+    def __str__(self) -> str:
+        return f"`{'.'.join(map(str, self.key))}`: {self.problem}" if self.key else self.problem
+
+
+def first_fault(error: ValidationError, known: Iterable[str] = ()) -> Fault:
+    """The fault to mend first. `known` holds the keys that a misspelt one could stand for."""
+    faults = error.errors()
+    # A misspelt key also makes the right one missing, and is the more useful of the two.
+    if key := next((f["loc"] for f in faults if f["type"] == "extra_forbidden"), None):
+        return Fault(key, f"unknown key.{did_you_mean(str(key[-1]), set(known) - {key[-1]})}")
+    fault = faults[0]
+    problem = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    # Other text is not shown, since it could be an API key.
+    if isinstance(fault["input"], int | float) or fault["type"] == "literal_error":
+        problem += f", not {fault['input']!r:.80}"
+    return Fault(fault["loc"], problem if problem.endswith((".", "?")) else f"{problem}.")
+
+
 def parse_stored(kind: type[V], text: str, where: object, name: str, advice: str) -> V:
     """A value from one of judgekit's own files, which `name` names, such as `calibration`."""
     try:
         return kind.model_validate_json(text)
     except ValidationError as error:
-        fault = error.errors()[0]
-    if fault["loc"] == ("format_version",):
+        first, fault = error.errors()[0], first_fault(error)
+    if first["loc"] == ("format_version",):
         newest = max(get_args(kind.model_fields["format_version"].annotation))
         raise InputError(
-            f"{where} has {name} format {json.dumps(fault['input'])}, and this judgekit reads "
+            f"{where} has {name} format {json.dumps(first['input'])}, and this judgekit reads "
             f"up to {newest}. Upgrade judgekit."
         )
-    if fault["type"] == "json_invalid" and text.startswith('{"format_version"'):
+    if first["type"] == "json_invalid" and text.startswith('{"format_version"'):
         raise InputError(f"{where} is not whole JSON. If its run was cut short, run it again.")
-    field = ".".join(map(str, fault["loc"])) or "the file"
-    raise InputError(f"{where} is not a {name} ({field}: {fault['msg']}). {advice}")
+    raise InputError(f"{where} is not a {name}: {fault} {advice}")
 
 
 def digest(*parts: object) -> str:

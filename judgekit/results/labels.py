@@ -23,7 +23,7 @@ from judgekit.errors import InputError, RunStopped
 from judgekit.files import PathLike, read_text
 from judgekit.results.files import ResultSource, iter_results
 from judgekit.results.model import Result, Winner
-from judgekit.values import Value, digest
+from judgekit.values import Value, digest, first_fault
 
 FORMAT_VERSION = 1
 
@@ -260,10 +260,8 @@ def _entries(path: Path) -> Iterator[PersonLabel | Undo]:
         except json.JSONDecodeError:
             _warn_of_cut_line(path.resolve(), where)
         except ValidationError as error:
-            fault = error.errors()[0]
-            field = ".".join(map(str, fault["loc"][1:2])) or "kind"
             raise InputError(
-                f"{where} is not a label ({field}: {fault['msg']}). Mend or remove that line."
+                f"{where} is not a label: {first_fault(error)} Mend or remove that line."
             ) from None
 
 

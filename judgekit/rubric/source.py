@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from judgekit.errors import InputError
 from judgekit.files import read_text
 from judgekit.rubric.spec import FORMAT, Spec
-from judgekit.values import did_you_mean
+from judgekit.values import first_fault
 
 MOST_CHARACTERS = 1_000_000
 
@@ -85,14 +85,9 @@ class RubricSource:
         try:
             return Spec.model_validate(self._named_by_path() | front)
         except ValidationError as error:
-            faults = error.errors()
-        # A misspelt key also makes the right one missing, and is the more useful of the two.
-        first = next((f for f in faults if f["type"] == "extra_forbidden"), faults[0])
-        key, problem = first["loc"], first["msg"].removeprefix("Value error, ")
-        if first["type"] == "extra_forbidden":
-            known = [field.alias or name for name, field in Spec.model_fields.items()]
-            problem = "unknown key." + did_you_mean(str(key[0]), known if len(key) == 1 else ())
-        raise self.fault(key, problem)
+            known = (field.alias or name for name, field in Spec.model_fields.items())
+            first = first_fault(error, known)
+        raise self.fault(first.key, first.problem)
 
     def _named_by_path(self) -> dict[str, str]:
         """`clarity.jinja` is clarity, and `clarity/2.jinja` is its version 2."""

@@ -13,7 +13,7 @@ from judgekit.judges.config import JudgeConfig
 from judgekit.judging.examiner import MethodChoice
 from judgekit.rubric.library import variable_names
 from judgekit.rubric.model import Rubric
-from judgekit.values import Value, did_you_mean
+from judgekit.values import Fault, Value, first_fault
 
 FILE_NAME = "judgekit.toml"
 
@@ -65,17 +65,13 @@ def load_project() -> Project:
     except (tomllib.TOMLDecodeError, AttributeError) as error:
         raise InputError(f"{path} is not valid: {error}.") from error
     except ValidationError as error:
-        raise InputError(f"{path}: {first_fault(error)}") from None
+        fault = first_fault(error, {*Project.model_fields, *JudgeConfig.model_fields})
+        raise InputError(f"{path}: {with_key_advice(fault)}") from None
 
 
-def first_fault(error: ValidationError) -> str:
-    """A fault in a setting, without its value, which could be a key."""
-    fault = error.errors()[0]
-    key = ".".join(map(str, fault["loc"]))
-    if key.endswith("api_key"):
-        return f"`{key}`: keys come only from the environment. Name the variable in `api_key_env`."
-    if fault["type"] != "extra_forbidden":
-        return f"`{key}`: {fault['msg']}."
-    known = (JudgeConfig if fault["loc"][1:] else Project).model_fields
-    advice = did_you_mean(str(fault["loc"][-1]), known if error.title == "Project" else ())
-    return f"`{key}`: not a setting.{advice}"
+def with_key_advice(fault: Fault) -> Fault:
+    """An API key in a file is refused with the way to give one."""
+    if fault.key[-1:] != ("api_key",):
+        return fault
+    advice = "keys come only from the environment. Name the variable in `api_key_env`."
+    return Fault(fault.key, advice)

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError, model_validator
 from judgekit.errors import InputError
 from judgekit.samples.fields import is_blank, normal
 from judgekit.samples.matching import Span, find_pattern, find_units, find_word
-from judgekit.values import Value, near_miss
+from judgekit.values import Value, first_fault, near_miss
 
 Unit = Literal[
     "emoji", "words", "sentences", "lines", "characters", "exclamation_marks", "question_marks"
@@ -107,9 +107,7 @@ def parse_rules(value: Any) -> tuple[NeverRule, ...]:
         try:
             rules += [NeverRule(**fields) for fields in _expanded(item)]
         except ValidationError as error:
-            first = error.errors()[0]
-            cause = ": ".join((*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")))
-            raise InputError(f"'never' rule {str(item)[:80]}: {cause}.") from error
+            raise InputError(f"'never' rule {str(item)[:80]}: {first_fault(error)}") from error
     return tuple(dict.fromkeys(rules))
 
 

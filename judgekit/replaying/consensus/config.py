@@ -14,8 +14,8 @@ from judgekit.errors import InputError
 from judgekit.files import PathLike, read_text
 from judgekit.judges.config import JudgeConfig
 from judgekit.replaying.assistant import MAX_TOKENS
-from judgekit.run.project import Project, first_fault
-from judgekit.values import Value
+from judgekit.run.project import Project, with_key_advice
+from judgekit.values import Value, first_fault
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
     ".toml": tomllib.loads,
@@ -57,8 +57,8 @@ def load_config(source: PathLike | Mapping[str, Any], overrides: Mapping[str, An
     try:
         config = Config.model_validate({**table, **overrides})
     except ValidationError as error:
-        where *= error.errors()[0]["loc"][0] not in overrides
-        raise InputError(where + first_fault(error)) from None
+        fault = with_key_advice(first_fault(error, Config.model_fields))
+        raise InputError(f"{where * (fault.key[0] not in overrides)}{fault}") from None
     if config.temperature == 0:
         raise InputError(
             "At temperature 0 every sample is the same, so any model would look perfectly "

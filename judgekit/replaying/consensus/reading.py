@@ -10,12 +10,12 @@ from judgekit.errors import InputError
 from judgekit.judges.protocol import Reply
 from judgekit.replaying.assistant import said
 from judgekit.replaying.consensus.model import ConsensusProbe, Draw
-from judgekit.run.project import first_fault
 from judgekit.samples.columns import ColumnMap
 from judgekit.samples.fields import as_text, is_blank, listed, missing, normal, standardised
 from judgekit.samples.limits import plain
 from judgekit.samples.literals import decoded
 from judgekit.samples.sources import Source, records
+from judgekit.values import first_fault
 
 Draws = dict[str, list[Draw]]
 """One condition's samples, by probe."""

@@ -15,7 +15,7 @@ from pydantic import ConfigDict, Field, ValidationError
 from judgekit.errors import InputError
 from judgekit.results.model import Result
 from judgekit.run.rows import Bound
-from judgekit.values import Value
+from judgekit.values import Value, first_fault
 from judgekit.web.serve.access import check_caller
 from judgekit.web.serve.refusal import Refusal, refusals_as_json
 from judgekit.web.serve.service import Service
@@ -139,12 +139,12 @@ def _parse(body: bytes) -> RequestBody:
     try:
         return RequestBody.model_validate(document)
     except ValidationError as error:
-        fault = error.errors()[0]
-    match fault["loc"]:
+        fault = first_fault(error)
+    match fault.key:
         case ("rows", int(index), *_):
             raise InputError(f"row {index + 1}: each of `rows` must be an object.")
-        case (name,) if fault["type"] != "extra_forbidden":
-            raise InputError(f"`{name}`: {fault['msg']}.")
+        case (name,) if name in RequestBody.model_fields:
+            raise InputError(str(fault))
         case (name,):
             raise InputError(f"`{name}` cannot be set by a request, which has `rubric` and `rows`.")
     raise InputError("The body must be an object with `rubric` and `rows`.")
