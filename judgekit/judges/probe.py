@@ -13,6 +13,7 @@ from judgekit.errors import RunStopped
 from judgekit.files import bundled, read_text
 from judgekit.judges.protocol import Failure, Judge, Reply, Request, Token
 from judgekit.messages import Message
+from judgekit.samples.reasoning import reasoning_end
 from judgekit.values import Value
 
 _DIGITS = re.compile(r"[0-9]+")
@@ -81,10 +82,9 @@ async def answer(judge: Judge, request: Request) -> Reply:
 def _after_thinking(reply: Reply) -> Sequence[Token]:
     if reply.refusal is not None or not any(token.top for token in reply.tokens):
         return ()
-    thought, closed, _ = "".join(token.text for token in reply.tokens).rpartition("</think>")
+    skipped = reasoning_end("".join(token.text for token in reply.tokens))
     ends = accumulate(len(token.text) for token in reply.tokens)
-    skipped = len(thought + closed)
-    return [t for t, end in zip(reply.tokens, ends, strict=True) if not closed or end > skipped]
+    return [t for t, end in zip(reply.tokens, ends, strict=True) if not skipped or end > skipped]
 
 
 def _numbers_are_whole(tokens: Sequence[Token]) -> bool:

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from judgekit.samples.reasoning import reasoning_end
+
 Path = tuple[str | int, ...]
 
 
@@ -39,7 +41,6 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(
     strict=False, parse_constant=_no_constant, parse_float=_finite, object_pairs_hook=_no_repeats
 )
-_OBJECT_OR_THOUGHT_END = re.compile(r'\{(?=\s*")|</think(?:ing)?>')
 _OBJECT = re.compile(r'\{(?=\s*")')
 _STRING_OR_NUMBER = re.compile(r'"(?:\\.|[^"\\])*+"|(-?\d[\d.eE+-]*)', re.DOTALL)
 _NUMBER = r"-?\d+(?:\.\d+)?"
@@ -55,18 +56,8 @@ def _decode(text: str, start: int) -> Found:
 
 
 def answer_start(text: str) -> int:
-    """Where the answer begins, after any thinking. A closing tag inside JSON ends nothing."""
-    start = position = 0
-    while mark := _OBJECT_OR_THOUGHT_END.search(text, position):
-        position = mark.end()
-        if mark[0] != "{":
-            start = position
-            continue
-        try:
-            position = _decode(text, mark.start()).end
-        except Unreadable:
-            continue
-    if re.match(r"\s*<think(?:ing)?>", text[start:]):
+    """Where the answer begins, after any thinking."""
+    if (start := reasoning_end(text)) is None:
         raise Unreadable("The reply never finished thinking.")
     return start
 

@@ -9,6 +9,7 @@ from judgekit.judges.protocol import Judge, Reply, Request
 from judgekit.judges.registry import open_judge
 from judgekit.run.options import JudgeOptions
 from judgekit.run.settings import JudgeSettings
+from judgekit.samples.reasoning import without_reasoning
 from judgekit.values import Value
 
 Schemas = Literal["enforced", "json-only", "not-enforced"]
@@ -75,7 +76,7 @@ def _schemas(reply: Reply, schema: dict[str, Any]) -> Schemas:
     from jsonschema import Draft202012Validator
 
     try:
-        written = json.loads(reply.text.rpartition("</think>")[2])
+        written = json.loads(without_reasoning(reply.text))
     except (ValueError, RecursionError):
         written = None
     if Draft202012Validator(schema).is_valid(written):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from judgekit.errors import InputError
 from judgekit.messages import Message
+from judgekit.samples.reasoning import without_marks
 from judgekit.samples.turns import turn_end
 
 Side = list[Message]
@@ -58,7 +59,7 @@ def _split_text(history: list[Message], chosen: str, rejected: str) -> Split:
     pairs = enumerate(zip(chosen, rejected, strict=False))
     common = chosen[: next((i for i, (a, b) in pairs if a != b), min(len(chosen), len(rejected)))]
     words = re.match(r".*\s", common, re.DOTALL)
-    prompt = words[0] if words and words[0].strip() and "<think>" not in words[0] else ""
+    prompt = words[0] if words and words[0].strip() and without_marks(words[0]) == words[0] else ""
     sides = [[Message(role="assistant", content=t[len(prompt) :])] for t in (chosen, rejected)]
     if not prompt:
         return Split(history, sides)

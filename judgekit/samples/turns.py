@@ -59,7 +59,8 @@ def split_at(messages: Sequence[Message], index: int) -> dict[str, Any]:
     The response is all the words of the turn, and its last message's calls. Earlier calls and
     their results stay in the history, where a judge does not take a result for the assistant's.
     """
-    return _split_at([*map(visible, messages[:index]), *messages[index:]], index)
+    before = (visible(message, strict=True) for message in messages[:index])
+    return _split_at([*before, *messages[index:]], index)
 
 
 def whole_turn(messages: Sequence[Message]) -> Turn:
@@ -67,7 +68,8 @@ def whole_turn(messages: Sequence[Message]) -> Turn:
     shown = [visible(message) for message in messages]
     marks = {"assistant": "", "tool": "[tool result] "}
     lines = (marks.get(m.role, f"[{m.role}] ") + m.text for m in shown)
-    return Turn(text="\n".join(filter(None, lines)), words=_words(shown), messages=tuple(messages))
+    words = _words(messages, strict=True)
+    return Turn(text="\n".join(filter(None, lines)), words=words, messages=tuple(messages))
 
 
 def structured(*turns: Turn) -> tuple[Turn, ...]:
@@ -77,7 +79,7 @@ def structured(*turns: Turn) -> tuple[Turn, ...]:
 
 def history(sample: Sample) -> Sequence[Message]:
     """The messages before the response, less the words that the response already holds."""
-    messages, response = sample.messages, sample.response or ""
+    messages, response = [*map(visible, sample.messages)], sample.response or ""
     if not sample.response_turns or sample.responses or not structured(sample.turn(response)):
         return messages
     start = turn_start(messages, len(messages))
@@ -113,15 +115,16 @@ def _split_at(messages: Sequence[Message], index: int) -> dict[str, Any]:
     results = takewhile(lambda message: message.role == "tool", messages[index + 1 :])
     turn = Turn(
         text="\n\n".join(filter(None, (_words(earlier), last.text))),
-        words=_words([*earlier, last]),
+        words=_words([*earlier, messages[index]], strict=True),
         messages=(messages[index], *(results if last.tool_calls else ())),
     )
     fields = {"messages": tuple(messages[:index]), "response": turn.text}
     return fields | {"response_turns": structured(turn)}
 
 
-def _words(messages: Sequence[Message]) -> str:
-    return "\n\n".join(m.content for m in messages if m.role == "assistant" and m.content.strip())
+def _words(messages: Sequence[Message], *, strict: bool = False) -> str:
+    said = (visible(m, strict=strict).content for m in messages if m.role == "assistant")
+    return "\n\n".join(filter(str.strip, said))
 
 
 def _persona_until(sample: Sample, index: int) -> str | None:

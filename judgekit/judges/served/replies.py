@@ -14,6 +14,7 @@ from judgekit.judges.protocol import Reply, Token
 from judgekit.judges.served.control import is_end_of_turn
 from judgekit.judges.served.endpoint import Endpoint
 from judgekit.messages import Function, ToolCall
+from judgekit.samples.reasoning import reasoning_end
 from judgekit.values import Usage
 
 _NO_DATA = -9999.0
@@ -163,7 +164,7 @@ def read_completion(content: bytes, prefill: str = "") -> Completion | None:
         cut_off=ending == "length",
         refusal=refusal,
         model=body.get("model"),
-        thought=apart or hidden > 0 or text.lstrip().startswith("<think>"),
+        thought=apart or hidden > 0 or reasoning_end(text) != 0,
         from_ollama=body.get("system_fingerprint") == "fp_ollama",
         input_tokens=read,
         output_tokens=max(written, hidden),

@@ -4,6 +4,7 @@ import re
 
 from judgekit.samples.family import Family, Json
 from judgekit.samples.fields import Fields, as_text
+from judgekit.samples.reasoning import without_marks
 
 _ROLE = "(system|developer|user|assistant|model|tool|ipython)"
 _HEADER = re.compile(
@@ -48,7 +49,7 @@ def _text(text: str) -> list[Json] | None:
         name = header[header.lastindex or 0].lower()
         content = _BOUNDARY.sub("", text[header.end() : end]).strip()
         # The last header only cues the reply, and may open or skip its reasoning.
-        if re.sub(r"</?think>|\s", "", content):
+        if without_marks(content).strip():
             messages.append({"role": _BRACKETS.get(name, name), "content": content})
     return messages
 
