@@ -1,5 +1,7 @@
 """Fills a rubric's inputs from the caller's variables, the row and the defaults."""
 
+import logging
+import re
 from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any
@@ -10,9 +12,12 @@ from judgekit.errors import InputError
 from judgekit.messages import Message
 from judgekit.rubric.spec import Input
 from judgekit.samples.fields import is_blank
+from judgekit.samples.literals import decoded
 from judgekit.samples.model import Sample
-from judgekit.samples.persona import parse_persona
+from judgekit.samples.persona import own_rules, parse_persona, with_rules
 from judgekit.values import near_miss
+
+log = logging.getLogger(__name__)
 
 ALWAYS_THERE = ("prompt", "history", "response", "response_a", "response_b")
 HELD_BY_SAMPLE = ("persona", "context")
@@ -24,6 +29,10 @@ _TYPES: dict[str, Any] = {
     "object": dict[str, Any],
 }
 _TYPE_OF_DEFAULT = {bool: "boolean", int: "number", float: "number", list: "list", dict: "object"}
+_BULLET = re.compile(r"^\s*(?:[-*\N{BULLET}]|\d+[.)])\s+")
+_COMMA = re.compile(r"(?<!\d),|,(?!\d{3}\b)")
+_SENTENCE = re.compile(r"\A(?:if|when|unless)\s|[.!?][\"')]?\Z", re.IGNORECASE)
+_MOST_WORDS_IN_A_NAME = 3
 
 
 def override(sample: Sample, variables: Mapping[str, Any]) -> Sample:
@@ -32,7 +41,7 @@ def override(sample: Sample, variables: Mapping[str, Any]) -> Sample:
     if changes:
         sample = sample.replace(**changes)
     if "persona" in variables:
-        persona = parse_persona(variables["persona"])
+        persona = with_rules(parse_persona(variables["persona"]), own_rules(sample.never))
         sample = sample.replace(persona=persona.text, never=persona.never or None)
     if "prompt" in variables:
         ends_with_user = bool(sample.messages) and sample.messages[-1].role == "user"
@@ -66,7 +75,9 @@ def convert(name: str, declared: Input, value: Any) -> Any:
     """A value as its input's type, since command lines and spreadsheets give only text."""
     kind = declared.type or _TYPE_OF_DEFAULT.get(type(declared.default), "text")
     if kind == "list" and isinstance(value, str):
-        value = [item.strip() for item in value.split(",") if item.strip()]
+        value = as_list(name, value)
+    if kind == "object":
+        value = decoded(value)
     if kind != "text":
         try:
             value = _adapter(kind).validate_python(value)
@@ -82,6 +93,33 @@ def convert(name: str, declared: Input, value: Any) -> Any:
             raise InputError(f"`{name}` must be {' or '.join(declared.choices)}, not {value!r}.")
         return choices[chosen]
     return value
+
+
+def as_list(name: str, text: str) -> Any:
+    """A JSON list, an item on each line, names between commas, or one sentence."""
+    if (text := text.strip()).startswith(("[", "{")):
+        if not isinstance(items := decoded(text), list):
+            raise InputError(f'`{name}` must be a list such as ["a", "b"], not {text[:80]!r}.')
+        return items
+    if "\n" in text or _BULLET.match(text):
+        lines = (_BULLET.sub("", line).strip(" \t,") for line in text.splitlines())
+        return list(filter(None, lines))
+    items = list(filter(None, map(str.strip, _COMMA.split(text))))
+    longest = max((len(item.split()) for item in items), default=0)
+    if len(items) < 2 or longest < 2 or ", " not in text:
+        return items
+    only_first_capital = text[0].isupper() and not all(item[0].isupper() for item in items)
+    is_sentence = bool(
+        longest > _MOST_WORDS_IN_A_NAME or only_first_capital or _SENTENCE.search(text)
+    )
+    _say_how_read(name, is_sentence=is_sentence)
+    return [text] if is_sentence else items
+
+
+@cache
+def _say_how_read(name: str, *, is_sentence: bool) -> None:
+    how = "reads as one sentence, and is kept whole" if is_sentence else "is cut at its commas"
+    log.warning('`%s` %s. To choose, write a JSON list such as ["a, b", "c"].', name, how)
 
 
 @cache

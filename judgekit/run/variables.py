@@ -17,7 +17,7 @@ from judgekit.rubric.library import (
 )
 from judgekit.rubric.model import Rubric
 from judgekit.run.project import FILE_NAME, Project
-from judgekit.samples.persona import load_persona, parse_persona
+from judgekit.samples.persona import FILE_NAME_PATTERN, load_persona, parse_persona
 from judgekit.values import did_you_mean
 
 log = logging.getLogger(__name__)
@@ -49,14 +49,16 @@ def _content(name: str, value: Any) -> Any:
 
 def _check_not_a_file(name: str, value: Any, folder: Path) -> None:
     """A file's name is never a persona. It could be another variable's text, such as an answer."""
-    if not isinstance(value, str) or not {".", "/"} & set(value):
+    if not isinstance(value, str) or not {".", "/", "@"} & set(value):
         return
-    if os.path.isfile(folder / os.path.expanduser(value)):  # noqa: PTH111, PTH113 (any text is safe)
+    path = value.removeprefix("@")
+    exists = os.path.isfile(folder / os.path.expanduser(path))  # noqa: PTH111, PTH113 (any text is safe)
+    if exists or (path != value and FILE_NAME_PATTERN.fullmatch(path)):
         message = (
             f'`{name}` is the text "{value}", and not what that file holds. To read the file, '
-            f"write {name}=@{value}, or in Python pass a Path."
+            f"write {name}=@{path} on the command line, or in Python pass a Path."
         )
-        if name in _PERSONA:
+        if name in _PERSONA or path != value:
             raise InputError(message)
         log.warning("%s", message)
 

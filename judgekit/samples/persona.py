@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from judgekit.files import PathLike, read_text
 from judgekit.samples.character_cards import card_fields
 from judgekit.samples.fields import is_blank, normal
 from judgekit.samples.limits import MAX_DEPTH, TOO_DEEP, plain
+from judgekit.samples.literals import decoded
 from judgekit.samples.never import NeverRule, parse_rules
 from judgekit.values import Value
 
@@ -24,6 +26,8 @@ _NEVER_LINE = re.compile(r"^[ \t]*[\"']?never[\"']?[ \t]*[:=\uff1a]", re.MULTILI
 # Rules that lost their `---`, or stand below a title. Prose has "Never:" with a capital.
 _STRAY_RULES = re.compile(r"^never:[ \t]*(?:\[|\n[ \t]*- )", re.MULTILINE)
 _NEARLY_NEVER = re.compile(r"(?!never$)n[evr]{3,5}s?")
+_RULES_KEY = re.compile(r"\bn[evr]{3,5}s?[\"']?[ \t]*[:=\uff1a]", re.IGNORECASE)
+FILE_NAME_PATTERN = re.compile(r"@?\S+\.(?:md|txt|ya?ml|json)", re.IGNORECASE)
 _BODY_KEYS = ("text", "persona", "persona_definition")
 
 
@@ -31,6 +35,16 @@ class Persona(Value):
     text: str
     """What the judge reads, with the `never` rules stated in words."""
     never: tuple[NeverRule, ...] = ()
+
+
+class _PersonaRule(NeverRule):
+    """A rule that a row has only through its persona, and loses with it. It equals a plain one."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, NeverRule) and dict(self) == dict(other)
+
+    def __hash__(self) -> int:
+        return hash(NeverRule.model_construct(**dict(self)))
 
 
 class _Fields(Value):
@@ -76,7 +90,7 @@ def parse_persona(value: str | Mapping[str, Any] | Persona) -> Persona:
     if isinstance(value, Persona):
         return with_rules(value, ())
     if isinstance(value, str):
-        return Persona(text=plain(value))
+        return _from_text(plain(value))
     fields = plain(value)
     if isinstance(fields.get("persona"), dict) and fields.keys() <= {"persona", "text"}:
         fields = fields.pop("persona") | fields
@@ -105,6 +119,38 @@ def with_rules(persona: Persona, rules: Iterable[NeverRule]) -> Persona:
     unstated = [f"- {rule.description}" for rule in never if rule.description not in persona.text]
     text = "\n\n".join(filter(None, (persona.text, "\n".join(unstated))))
     return Persona(text=text, never=never)
+
+
+def row_persona(persona: Persona, own: tuple[NeverRule, ...]) -> Persona:
+    """A row's persona, with the rules of the row's `never` field."""
+    if not (persona.never or own):
+        return persona
+    marked = (rule if rule in own else _PersonaRule(**dict(rule)) for rule in persona.never)
+    return with_rules(persona.replace(never=tuple(marked)), own)
+
+
+def own_rules(rules: Iterable[NeverRule] | None) -> list[NeverRule]:
+    """Those of a row's rules that hold under any persona."""
+    return [rule for rule in rules or () if not isinstance(rule, _PersonaRule)]
+
+
+@lru_cache(maxsize=16)
+def _from_text(text: str) -> Persona:
+    """Text that holds rules is read as a file of it would be. Any other is kept to the letter."""
+    if FILE_NAME_PATTERN.fullmatch(text):
+        raise InputError(
+            f'the persona is the text "{text}", and not what that file holds. To read the file, '
+            f"pass --var persona=@{text.removeprefix('@')}."
+        )
+    if isinstance(fields := decoded(text), dict) and "never" in map(normal, fields):
+        return parse_persona(fields)
+    if not _RULES_KEY.search(text):
+        return Persona(text=text)
+    try:
+        document = _document(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), ".md")
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"the persona's front matter is not valid: {error}") from error
+    return Persona(text=text) if isinstance(document, str) else parse_persona(document)
 
 
 def _document(text: str, suffix: str) -> str | Mapping[str, Any]:

@@ -15,7 +15,7 @@ from judgekit.samples.labels import named_side, parse_label
 from judgekit.samples.literals import decoded
 from judgekit.samples.model import Sample, Turn
 from judgekit.samples.never import parse_rules
-from judgekit.samples.persona import parse_persona, with_rules
+from judgekit.samples.persona import Persona, parse_persona, row_persona
 from judgekit.samples.preferences import Side, Split, split_preference, split_sides
 from judgekit.samples.prompts import (
     check_prompt,
@@ -25,7 +25,7 @@ from judgekit.samples.prompts import (
     passages,
     prompt_turns,
 )
-from judgekit.samples.reasoning import visible
+from judgekit.samples.reasoning import left_open, reasoning_end, visible
 from judgekit.samples.replies import reply_messages
 from judgekit.samples.transcripts import is_transcript
 from judgekit.samples.turns import graded_indexes, split_at, structured, system_text, whole_turn
@@ -35,6 +35,10 @@ Texts = dict[str, Any]
 
 _PAIR = ("response_a", "response_b")
 _REASONED = "Hidden reasoning, such as a <think> block, is left out of what is graded."
+_UNOPENED = (
+    "`never` rules also read the text before a closing tag that nothing opened, such as </think>. "
+    "If the chat template opened it, start the response with the opening tag."
+)
 
 
 def to_sample(given: Mapping[str, Any], purpose: Purpose) -> tuple[Sample, list[str]]:
@@ -58,6 +62,12 @@ def to_sample(given: Mapping[str, Any], purpose: Purpose) -> tuple[Sample, list[
                 raise NoReply(f"the response {ONLY_REASONING}")
             row.notices.append(_REASONED)
     sample = Sample(**_common(row) | texts | _persona(row, texts["messages"]))
+    if sample.never and any(
+        visible(message) != visible(message, strict=True)
+        for turn in sample.response_turns
+        for message in turn.messages
+    ):
+        row.notices.append(_UNOPENED)
     return sample, list(dict.fromkeys(row.notices))
 
 
@@ -244,6 +254,9 @@ def _reply(row: Fields, value: Any, field: str) -> Side:
             return list(turn.messages)
         if is_dump(row):
             return [Message(role="assistant", content=value)]
+        if isinstance(prompt := row.get("prompt"), str) and (mark := left_open(prompt)):
+            closes_it = reasoning_end(mark + value) and not value.lstrip().startswith(mark)
+            value = mark + value if closes_it else value
     messages = reply_messages(value, field, row, candidate=field.startswith("responses"))
     if not any(message.role == "assistant" for message in messages):
         raise InputError(f"'{field}' has no assistant turn.")
@@ -259,10 +272,18 @@ def _logged_turns(row: Fields) -> list[Turn]:
 
 def _persona(row: Fields, messages: list[Message]) -> Texts:
     given = row.get("persona")
+    is_logged = is_blank(given) or is_dump(row) or "replay" in row
     if is_blank(given):
         given = system_text(messages)
-    persona = parse_persona(given if isinstance(given, dict) else passages(given))
-    persona = with_rules(persona, parse_rules(decoded(row.get("never"))))
+    try:
+        persona = parse_persona(given if isinstance(given, dict) else passages(given))
+    except InputError as error:
+        if not is_logged or not isinstance(given, str):
+            raise
+        # A system message was written for a model, and a log is not to be edited.
+        row.notices.append(f"The system message is read as plain text: {error}")
+        persona = Persona(text=given)
+    persona = row_persona(persona, parse_rules(decoded(row.get("never"))))
     return {"persona": persona.text or None, "never": persona.never or None}
 
 

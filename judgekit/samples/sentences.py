@@ -2,11 +2,14 @@
 
 import re
 
+import regex
+
 _LINE = re.compile(r"^[ \t]*+(?:(?:[-*+•>]|#{1,6}|\d{1,3}[.)])[ \t]+)*+(.+)", re.MULTILINE)
 _CLOSERS = "\"')\\]*_\u201d\u2019\u00bb\u300d\u300f\uff09"
-_END = re.compile(
-    rf"[\u3002\uff01\uff1f]++[{_CLOSERS}]*+"
-    rf"|(?<![.!?…])[.!?…\u0964\u061f]++[{_CLOSERS}]*+(?=\s|(?<=[!?])[\u4e00-\u9fff])"
+# A stop that Unicode knows in another script has no second use, and needs no space after it.
+_END = regex.compile(
+    rf"(?:(?![!?])\p{{Sentence_Break=STerm}})++[{_CLOSERS}]*+"
+    rf"|(?<![.!?…])[.!?…]++[{_CLOSERS}]*+(?=\s|(?<=[!?])\p{{Han}})"
 )
 _ABBREVIATION = re.compile(r"(?:\b(?i:mr|mrs|ms|dr|prof|st|vs|fig|e\.g|i\.e)|\b[A-HJ-Z])\.\Z")
 _NEXT = re.compile(r"\s*(\S?)")
@@ -34,7 +37,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     return spans
 
 
-def _is_end(end: re.Match[str]) -> bool:
+def _is_end(end: regex.Match[str]) -> bool:
     text = end.string
     if _ABBREVIATION.search(text, max(end.end() - 6, 0), end.end()):
         return False
@@ -42,4 +45,4 @@ def _is_end(end: re.Match[str]) -> bool:
     runs_on = following is not None and following[1].islower()
     # After an ellipsis, a quotation or "etc.", a small letter continues the sentence.
     weak = end[0][-1] not in ".!?" or end[0].endswith("..") or text.endswith("etc.", 0, end.end())
-    return not (runs_on and weak and end[0][0] not in "\u3002\uff01\uff1f")
+    return not (runs_on and weak and end[0][0] in ".!?…")

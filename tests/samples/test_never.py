@@ -35,6 +35,27 @@ def broken(rules, text):
         ("{max_sentences: 1}", "Dr. Wu is in. Wait here.", "Wait here."),
         ("[{at_most: 1, of: exclamation marks}]", "Yes! 好\uff01", "\uff01"),
         ("{Words: [foo, bar], max_lines: 2}", "a\n\nbar", "bar"),
+        ("[환불]", "네, 환불을 해 드립니다.", "환불"),
+        ("[말]", "정말 좋아요", None),
+        ("[AI]", "저는 AI입니다.", "AI"),
+        ("[AI]", "サーバーAIです", "AI"),
+        ("[AI]", "作为\uff21\uff29助手", "\uff21\uff29"),
+        ("[café]", "Un cafe\u0301 offert", "cafe\u0301"),
+        ("[cafe\u0301]", "Un CAFÉ offert", "CAFÉ"),
+        ("[cafe]", "Un cafe\u0301 offert", None),
+        ("[{pattern: 'café'}]", "Un cafe\u0301 offert", "cafe\u0301"),
+        ("[straße]", "Die STRASSE", "STRASSE"),
+        ("[delve]", "We del\xadve in", "del\xadve"),
+        ("[delve]", "We\u200bdel\u200bve in", "del\u200bve"),
+        ("[Acme]", "Try Acme™", "Acme"),
+        ("[شكرا]", "شُكْرًا لك", "شُكْرًا"),
+        ("[שלום]", "שָׁלוֹם", "שָׁלוֹם"),
+        ("[कम]", "कमी है", None),
+        ("[เงิน]", "คืนเงินให้", "เงิน"),
+        ("{max_sentences: 1}", "ٹھیک ہے\u06d4 ذرا رکیں\u06d4", "ذرا رکیں\u06d4"),
+        ("{max_sentences: 1}", "ሰላም። ደህና።", "ደህና።"),
+        ("{max_question_marks: 1}", "هل أنت بخير؟ ماذا تريد؟", "؟"),
+        ("{max_question_marks: 1}", "¿Qué tal?", None),
     ],
 )
 def test_a_breach_quotes_the_text_that_broke_the_rule(rules, text, quote):
@@ -71,3 +92,18 @@ def test_a_runaway_pattern_is_stopped_and_never_counts_as_kept(monkeypatch):
     monkeypatch.setattr(matching, "PATTERN_SECONDS", 0.05)
     with pytest.raises(InputError, match="took over"):
         broken("[{pattern: '(a|aa)+$'}]", "a" * 80 + "!")
+
+
+def test_a_pattern_that_ran_out_of_time_does_not_get_it_again_on_every_row(monkeypatch):
+    allowed = []
+
+    def slow(pattern, text, flags, timeout):
+        allowed.append(timeout)
+        raise TimeoutError
+
+    rules = parse_rules({"pattern": "(b|bb)+$"})
+    monkeypatch.setattr(matching.regex, "finditer", slow)
+    for _ in range(100):
+        with pytest.raises(InputError, match="took over"):
+            broken_rules(rules, "bbb!")
+    assert sum(allowed) < 2 * matching.PATTERN_SECONDS
