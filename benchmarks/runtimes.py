@@ -28,9 +28,9 @@ from timing import HERE
 
 from judgekit.files import bundled
 from judgekit.judges.config import DEFAULT_MODEL, JudgeConfig
+from judgekit.judges.embedded.hardware import prepare_torch
 from judgekit.judges.embedded.plan import make_plan
 from judgekit.judges.embedded.source import MODEL, locate
-from judgekit.judges.embedded.worker import prepare_torch
 
 prepare_torch()
 

@@ -20,7 +20,7 @@ class PackedPass:
 
     def __init__(self, nodes: Sequence[Node], layers: int, in_place: bool) -> None:
         self.rows = _lay_out(nodes)
-        self._layers = layers
+        self._layers, self._on_cpu = layers, in_place
         self._layer = 0
         self._states: dict[Node, Tensor] = {}
         self._mask: Tensor | None = None
@@ -44,6 +44,11 @@ class PackedPass:
             value = torch.cat([*(states[layer, 1:] for states in self._gathered), value], dim=2)
         if self._mask is None:
             self._mask = torch.where(self._visible, 0.0, -torch.inf).to(query)
+        if not self._on_cpu:
+            # Given both a mask and grouped heads, CUDA falls back on its slowest kernel.
+            group = query.shape[1] // key.shape[1]
+            key, value = (each.repeat_interleave(group, dim=1) for each in (key, value))
+            return scaled_dot_product_attention(query, key, value, self._mask, scale=scale)
         if not self._apart:
             return scaled_dot_product_attention(
                 query, key, value, self._mask, scale=scale, enable_gqa=True

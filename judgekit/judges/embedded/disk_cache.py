@@ -51,14 +51,21 @@ class DiskCache:
         self._in_use: set[Path] = set()
         self._has_warned = False
 
+    def find(self, what: str, key: object) -> Tensors | None:
+        return _read(self._entry(what, key))
+
+    def _entry(self, what: str, key: object) -> Path:
+        return self.folder / digest(self._key, what, key)
+
     def get(
-        self, what: str, key: object, make: Callable[[], Tensors], *, waits: bool = True
+        self, what: str, key: object, make: Callable[[], Tensors], *, personal: bool = False
     ) -> Tensors:
         """The entry, made if it is missing. `what` names it in messages.
 
-        Unless it `waits` for another process that is writing, it then makes one and keeps none.
+        A `personal` entry is made from the user's text, and is for its owner's eyes alone. It is
+        not worth a wait: while another process is writing, it is made and not kept.
         """
-        entry = self.folder / digest(self._key, what, key)
+        entry = self._entry(what, key)
         self._in_use.add(entry)
         if (found := _read(entry)) is not None:
             return found
@@ -66,7 +73,7 @@ class DiskCache:
             return make()
         with ExitStack() as held:
             try:
-                held.enter_context(_locked(self.folder, self._checkpoint, waits))
+                held.enter_context(_locked(self.folder, self._checkpoint, waits=not personal))
             except filelock.Timeout:
                 return make()
             except OSError as error:
@@ -78,13 +85,13 @@ class DiskCache:
                 log.warning("The copy of %s in %s was damaged, and is made again.", what, entry)
             made = make()
             try:
-                self._write(entry, what, made)
+                self._write(entry, what, made, 0o700 if personal else 0o777)
             except (OSError, SafetensorError) as error:
                 shutil.rmtree(entry, ignore_errors=True)
                 self._not_kept(what, error)
             return _read(entry) or made
 
-    def _write(self, entry: Path, what: str, tensors: Tensors) -> None:
+    def _write(self, entry: Path, what: str, tensors: Tensors, mode: int) -> None:
         shutil.rmtree(entry, ignore_errors=True)
         size = sum(part.nbytes for parts in tensors.values() for part in parts.values())
         if (needed := size + sum(map(_size, self._in_use))) > self.limit:
@@ -93,7 +100,7 @@ class DiskCache:
         if 2 * size > shutil.disk_usage(self.folder).free:
             raise OSError("that would take over half of the free disk space")
         log.info("Keeping %s in %s", what, self.folder)
-        entry.mkdir()
+        entry.mkdir(mode)
         for name, parts in tensors.items():
             save_file(parts, entry / f"{name}.safetensors")
         checksum = _checksum(sorted(entry.glob("*.safetensors")))

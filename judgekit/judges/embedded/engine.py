@@ -48,7 +48,9 @@ class Engine:
     def _grammars(self) -> Grammars:
         return Grammars(self._chat, self._network.model.config.get_text_config().vocab_size)
 
-    def begin(self, request: Request, adapter: Source | None) -> Draft | Failure:
+    def begin(
+        self, request: Request, adapter: Source | None, *, keeps_opening: bool
+    ) -> Draft | Failure:
         layers = self._network.layers
         if not all(1 <= layer <= layers for layer in request.hidden_layers):
             raise InputError(
@@ -74,7 +76,7 @@ class Engine:
                 overflow=needed / allowed,
             )
         if self._openings and draft.query:
-            self._openings.recall(request, draft.query)
+            self._openings.recall(request, draft.query, keep=keeps_opening)
         return draft
 
     def step(self, drafts: Sequence[Draft]) -> dict[Draft, Reply | Failure]:

@@ -1,15 +1,18 @@
-"""Which device and number type suit this machine, found without importing torch."""
+"""Which device and number type suit this machine, found without torch unless there is a card."""
 
 import functools
 import importlib.util
+import logging
 import os
 import platform
-import subprocess
-from contextlib import suppress
+import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from judgekit.errors import InputError
+
+log = logging.getLogger("judgekit")
 
 _INT8_FROM_WIDTH = 1024
 """Narrower models gain little from int8, and lose more by it."""
@@ -17,6 +20,23 @@ _MOST_MEMORY = 0.6
 """The share of the machine's memory that float32 weights may take."""
 _OVERFLOWS_FLOAT16 = ("gemma3", "gemma3_text")
 """Model types whose activations pass 65,504, the largest float16, on ordinary text."""
+_TORCH_SETTINGS = {
+    # Threads that spin while they wait are many times slower when a core is busy with other work.
+    "OMP_WAIT_POLICY": "PASSIVE",
+    # Huge pages, because a forward pass otherwise spends much of its time in page faults.
+    "THP_MEM_ALLOC_ENABLE": "1",
+    # oneDNN and torch's layer over it each keep a kernel for every length of pass. At their default
+    # of 1,024 kernels, a long-lived judge creeps up by over half a gigabyte.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64",
+    "LRU_CACHE_CAPACITY": "64",
+}
+"""Read once, when torch starts. A value that the user has set is kept."""
+
+
+def prepare_torch() -> None:
+    if sys.platform == "linux" and "torch" not in sys.modules:
+        for name, value in _TORCH_SETTINGS.items():
+            os.environ.setdefault(name, value)
 
 
 @dataclass(frozen=True)
@@ -53,12 +73,12 @@ def place(device: str, dtype: str, width: int, model_type: str = "", weights: in
 def _best_device() -> str:
     if (platform.system(), platform.machine()) == ("Darwin", "arm64"):
         return "mps"
-    return "cuda" if _cuda_capability() else "cpu"
+    return "cuda" if _cuda_capability("cuda") else "cpu"
 
 
 def _best_dtype(device: str, width: int) -> str:
     if device.startswith("cuda"):
-        return "float16" if 0 < _cuda_capability() < 8 else "bfloat16"
+        return "float16" if 0 < _cuda_capability(device) < 8 else "bfloat16"
     if device != "cpu":
         return "float16"
     flags = cpu_flags()
@@ -81,15 +101,43 @@ def cpu_flags() -> set[str]:
         return set()
 
 
-@functools.cache
-def _cuda_capability() -> float:
-    """The compute capability of the first NVIDIA card, or 0 if torch could use none."""
+def _may_have_cuda() -> bool:
+    """Importing torch takes seconds, which a rerun from the store should not pay for nothing."""
     torch = importlib.util.find_spec("torch")
     if torch is None or torch.origin is None or os.getenv("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return False
+    built_for_it = any(Path(torch.origin).parent.glob("lib/*torch_cuda*"))
+    return built_for_it and shutil.which("nvidia-smi") is not None
+
+
+@functools.cache
+def _cuda_capability(device: str) -> float:
+    """The compute capability of an NVIDIA card, or 0 if torch cannot use it."""
+    if not _may_have_cuda():
         return 0
-    if any(Path(torch.origin).parent.glob("lib/*torch_cuda*")):
-        command = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
-        with suppress(OSError, subprocess.SubprocessError, ValueError, IndexError):
-            found = subprocess.run(command, capture_output=True, check=True, timeout=10)
-            return float(found.stdout.split()[0])
-    return 0
+    prepare_torch()
+    import torch
+
+    try:
+        major, minor = torch.cuda.get_device_capability(device)
+    except (RuntimeError, AssertionError) as error:
+        log.warning("torch cannot use the NVIDIA card: %s", str(error).strip().partition("\n")[0])
+        return 0
+    built = torch.cuda.get_arch_list()
+    if not any(_runs_on(code, 10 * major + minor) for code in built):
+        log.warning(
+            "torch cannot use the NVIDIA card, whose compute capability is %d.%d. It was built "
+            "for %s.",
+            major,
+            minor,
+            ", ".join(built),
+        )
+        return 0
+    return major + minor / 10
+
+
+def _runs_on(code: str, card: int) -> bool:
+    """`sm_86` serves one generation. The driver compiles `compute_86` for any later one."""
+    kind, _, version = code.partition("_")
+    oldest = int(version.rstrip("af"))
+    return oldest <= card and (kind == "compute" or oldest // 10 == card // 10)

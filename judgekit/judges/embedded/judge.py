@@ -23,6 +23,9 @@ shared_worker = lru_cache(maxsize=2)(Worker)
 class EmbeddedJudge:
     """It looks at its files once. A new judge sees an adapter or a model that was saved again."""
 
+    keeps_openings = True
+    """Whether it may write the attention states of a rubric's instructions to the disk."""
+
     def __init__(self, config: JudgeConfig, make_worker: Callable[[Plan], Worker] = Worker) -> None:
         self._config, self._make_worker = config, make_worker
         self._lock = threading.RLock()
@@ -39,7 +42,7 @@ class EmbeddedJudge:
         worker, names = self._worker, {request.adapter for request in requests}
         if worker is None or not names <= self._adapters.keys():
             worker = await _detached(lambda: self._prepare(names))
-        jobs = [Job(request, self._adapters[request.adapter]) for request in requests]
+        jobs = [Job(r, self._adapters[r.adapter], self.keeps_openings) for r in requests]
         try:
             worker.submit(jobs)
             return await asyncio.gather(*(asyncio.wrap_future(job.answer) for job in jobs))

@@ -13,6 +13,8 @@ def narrow_logits(weight: Tensor, bias: Tensor | None, input: Tensor) -> Tensor:
 
 def refined(logits: Tensor, weight: Tensor, bias: Tensor | None, input: Tensor) -> Tensor:
     """The largest are redone in float32, since bfloat16 rounds a typical one to an eighth."""
+    if not logits.numel():  # A pass that only fills the cache. Up to torch 2.12, MPS aborts on it.
+        return logits.float()
     top = logits.topk(min(_REFINED, logits.shape[-1])).indices
     exact = (weight[top].float() @ input.float()[..., None])[..., 0]
     if bias is not None:

@@ -126,7 +126,7 @@ def _refine_logits(head: nn.Linear, inputs: tuple[Tensor], logits: Tensor) -> Te
 
 def _usable(name: str) -> torch.device:
     try:
-        return torch.empty(1, device=name).device
+        return torch.ones(1, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(
             f"torch cannot use the device {name!r} here. Choose cpu, cuda, cuda:N or mps."

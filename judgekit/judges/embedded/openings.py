@@ -14,6 +14,8 @@ from judgekit.messages import Message, Quoting
 
 log = logging.getLogger("judgekit")
 
+_WHAT = "a rubric's opening"
+
 FEWEST_TOKENS = 64
 MOST_OPENINGS = 6
 """In one process. Instructions that quote each row's persona would otherwise fill the disk."""
@@ -24,10 +26,11 @@ class Openings:
         self._reader, self._chat, self._cache = reader, chat, cache
         self._met: set[tuple[Variant, tuple[Message, ...]]] = set()
 
-    def recall(self, request: Request, query: Query) -> None:
+    def recall(self, request: Request, query: Query, *, keep: bool) -> None:
         """Give the reader the states of the turns before the last, if this is a closed question.
 
         Any other request's earlier turns may be a user's conversation, which is not written down.
+        Without `keep` nothing is, though what an earlier run kept is used.
         """
         turns, variant = request.messages[:-1], query.variant
         is_closed = request.max_tokens <= 2 and (request.top_logprobs or request.hidden_layers)
@@ -43,12 +46,15 @@ class Openings:
         opening = Query(variant, one[:length])
 
         def read() -> Tensors:
-            log.info("Reading the rubric's instructions and examples, once")
+            log.info("Reading the rubric's instructions and examples")
             return {"opening": {"states": self._reader.states_alone(opening)}}
 
         adapter = variant.adapter and (variant.adapter.fingerprint, version("peft"))
         key = adapter, variant.depth, opening.tokens
         with torch.inference_mode():
-            found = self._cache.get("a rubric's opening", key, read, waits=False)
+            if keep:
+                found = self._cache.get(_WHAT, key, read, personal=True)
+            else:
+                found = self._cache.find(_WHAT, key) or read()
             self._reader.adopt(opening, found["opening"]["states"])
         self._met.add((variant, turns))

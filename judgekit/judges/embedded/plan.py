@@ -47,7 +47,7 @@ def make_plan(config: JudgeConfig) -> Plan:
         raise InputError(
             f"The embedded judge needs {missing[0]}, which comes with the `local` extra: run "
             'pip install ".[local]" in your clone of judgekit. Or name a server as the judge, '
-            "such as openai:gpt-4.1-mini or ollama:MODEL."
+            "such as openai:gpt-6-luna or ollama:MODEL."
         )
     model = locate(config.model.partition(":")[2] or DEFAULT_MODEL, MODEL)
     settings = model.settings(MODEL)

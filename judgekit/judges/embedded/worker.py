@@ -1,7 +1,5 @@
 """The one thread that runs the model, so that the event loop stays free."""
 
-import os
-import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
@@ -10,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from judgekit.errors import RunStopped
+from judgekit.judges.embedded.hardware import prepare_torch
 from judgekit.judges.embedded.plan import Plan
 from judgekit.judges.embedded.source import Source
 from judgekit.judges.protocol import Failure, Reply, Request
@@ -18,29 +17,12 @@ if TYPE_CHECKING:
     from judgekit.judges.embedded.draft import Draft
     from judgekit.judges.embedded.engine import Engine
 
-_TORCH_SETTINGS = {
-    # Threads that spin while they wait are many times slower when a core is busy with other work.
-    "OMP_WAIT_POLICY": "PASSIVE",
-    # Huge pages, because a forward pass otherwise spends much of its time in page faults.
-    "THP_MEM_ALLOC_ENABLE": "1",
-    # oneDNN and torch's layer over it each keep a kernel for every length of pass. At their default
-    # of 1,024 kernels, a long-lived judge creeps up by over half a gigabyte.
-    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64",
-    "LRU_CACHE_CAPACITY": "64",
-}
-"""Read once, when torch starts. A value that the user has set is kept."""
-
-
-def prepare_torch() -> None:
-    if sys.platform == "linux" and "torch" not in sys.modules:
-        for name, value in _TORCH_SETTINGS.items():
-            os.environ.setdefault(name, value)
-
 
 @dataclass(eq=False)
 class Job:
     request: Request
     adapter: Source | None
+    keeps_opening: bool
     answer: Future[Reply | Failure] = field(default_factory=Future)
     draft: "Draft | None" = None
 
@@ -111,7 +93,7 @@ class Worker:
 
     def _begin(self, engine: "Engine", job: Job) -> None:
         try:
-            begun = engine.begin(job.request, job.adapter)
+            begun = engine.begin(job.request, job.adapter, keeps_opening=job.keeps_opening)
         except Exception as error:
             job.settle(_explained(error))
             return

@@ -1,4 +1,6 @@
 import json
+import sys
+from unittest.mock import Mock
 
 import pytest
 
@@ -11,7 +13,7 @@ from judgekit.judges.embedded import hardware, plan
 def machine(monkeypatch):
     def set_up(flags="", cuda=0, system="Linux", chip="x86_64"):
         monkeypatch.setattr(hardware, "cpu_flags", lambda: set(flags.split()))
-        monkeypatch.setattr(hardware, "_cuda_capability", lambda: cuda)
+        monkeypatch.setattr(hardware, "_cuda_capability", lambda device: cuda)
         monkeypatch.setattr(hardware.platform, "system", lambda: system)
         monkeypatch.setattr(hardware.platform, "machine", lambda: chip)
 
@@ -36,6 +38,30 @@ def machine(monkeypatch):
 def test_auto_suits_the_hardware_and_the_model(machine, found, width, expected):
     machine(**found)
     assert str(hardware.place("auto", "auto", width)) == expected
+
+
+@pytest.mark.parametrize(
+    ("card", "built", "expected"),
+    [
+        ((8, 9), "sm_75 sm_86 sm_90a", "cuda in bfloat16"),
+        ((7, 5), "sm_75 sm_86", "cuda in float16"),
+        ((12, 1), "sm_90 compute_90", "cuda in bfloat16"),
+        ((12, 1), "sm_75 sm_90", "cpu in int8"),
+        ((7, 0), "sm_75 compute_120", "cpu in int8"),
+        (RuntimeError("The NVIDIA driver on your system is too old"), "sm_75", "cpu in int8"),
+    ],
+)
+def test_a_card_is_chosen_only_if_torch_can_use_it(
+    machine, monkeypatch, caplog, card, built, expected
+):
+    asks_torch = hardware._cuda_capability.__wrapped__
+    machine("avx2")
+    cuda = Mock(get_device_capability=Mock(side_effect=[card] * 2), get_arch_list=built.split)
+    monkeypatch.setitem(sys.modules, "torch", Mock(cuda=cuda))
+    monkeypatch.setattr(hardware, "_may_have_cuda", lambda: True)
+    monkeypatch.setattr(hardware, "_cuda_capability", asks_torch)
+    assert str(hardware.place("auto", "auto", 2048)) == expected
+    assert ("cannot use the NVIDIA card" in caplog.text) == expected.startswith("cpu")
 
 
 @pytest.mark.parametrize(("flags", "device"), [("asimd", "cpu"), ("avx2", "cuda")])

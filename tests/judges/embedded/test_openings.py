@@ -98,6 +98,16 @@ def test_instructions_that_quote_the_row_are_not_written_down(
     assert bool(entries()) == kept
 
 
+def test_a_persona_is_kept_only_with_a_store_and_only_for_its_owner(tiny, entries):
+    body = "{% block instructions %}" + RULES + "{{ persona }}{% endblock %}"
+    rubric = write_rubric(body=body + "{% block sample %}{{ response }}{% endblock %}")
+    options = {"judge": f"local:{tiny[1]}", "method": "logprobs"}
+    judgekit.score(rubric, {"persona": "A spy.", "response": "Hi."}, store=False, **options)
+    assert entries() == []
+    judgekit.score(rubric, {"persona": "A clerk.", "response": "Hi."}, **options)
+    assert [entry.parent.stat().st_mode & 0o077 for entry in entries()] == [0]
+
+
 def test_a_conversation_that_is_being_continued_is_not_written_down(tiny, open_judge, entries):
     open_judge(tiny[1])(asking("Hi.", top_logprobs=0), asking("Hi.", max_tokens=8))
     assert entries() == []

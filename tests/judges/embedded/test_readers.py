@@ -157,3 +157,29 @@ def test_a_span_gives_the_mean_state_of_its_own_tokens_cached_or_not(
         assert decode_halves(reply.pooled[2], 2) == pytest.approx(expected, abs=5e-3)
     (short,) = ask(asked.replace(spans=spans[:1]))
     assert decode_halves(short.pooled[2], 1)[0] == pytest.approx(expected[0], abs=5e-3)
+
+
+def test_a_long_prompt_needs_no_kernel_that_accelerators_lack(open_judge, tiny, monkeypatch):
+    """MPS aborts on `topk` of no rows, and CUDA has no fast kernel for masked, grouped heads."""
+    import torch
+
+    from judgekit.judges.embedded import attention
+
+    def topk(values, *arguments, **options):
+        assert values.numel()
+        return torch.topk(values, *arguments, **options)
+
+    def attend(query, key, value, mask, scale):
+        assert query.shape[1] == key.shape[1]
+        return torch.nn.functional.scaled_dot_product_attention(
+            query, key, value, mask, scale=scale
+        )
+
+    ask = open_judge(tiny[1], dtype="bfloat16")
+    ask(Request(messages=[{"role": "user", "content": "Hi."}]))
+    ask.reader.in_place = False
+    monkeypatch.setattr(torch.Tensor, "topk", topk)
+    monkeypatch.setattr(attention, "scaled_dot_product_attention", attend)
+    (reply,) = ask(Request(messages=[{"role": "user", "content": "a b " * 250}], top_logprobs=5))
+    assert ask.reader.computed > 384
+    assert len(reply.tokens[0].top) == 5
