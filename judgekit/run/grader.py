@@ -1,4 +1,4 @@
-"""From one row to its results: judge, calibrate, escalate, roll up and store."""
+"""From one row to its results: judge, calibrate, escalate and roll up."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Sequence
@@ -88,14 +88,16 @@ class Grader:
         grader, stop = self, None
         if self.session.batches and not self.settings.dry_run:
             stop = await self.session.batches.gather(lambda: self._rehearse(rows))
+            if stop:
+                self.session.halt(stop)
             grader = await self._reopened()
-        async with aclosing(grader._each(rows, keep=not self.settings.dry_run)) as done:
+        async with aclosing(grader._each(rows)) as done:
             async for graded in done:
                 yield replace(graded, stop=stop) if stop else graded
 
     async def _rehearse(self, rows: Rows | list[Bound]) -> None:
         """A pass whose results are dropped. It records the requests that the store lacks."""
-        async with aclosing((await self._reopened())._each(rows, keep=False)) as done:
+        async with aclosing((await self._reopened())._each(rows)) as done:
             async for graded in done:
                 if graded.stop:
                     raise graded.stop
@@ -104,10 +106,9 @@ class Grader:
         """With new examiners, since the last round may have brought the replies to their probes."""
         return await self.open(self.session, self.settings, self.calibration)
 
-    def _each(self, rows: Rows | list[Bound], *, keep: bool) -> AsyncGenerator[Graded]:
+    def _each(self, rows: Rows | list[Bound]) -> AsyncGenerator[Graded]:
         slow = isinstance(rows, Rows) and rows.once_only
-        work = self._stored if keep and self.session.store.path else self.row
-        return in_order(as_they_come(rows) if slow else at_hand(rows), work, self._width)
+        return in_order(as_they_come(rows) if slow else at_hand(rows), self.row, self._width)
 
     @cached_property
     def _width(self) -> int:
@@ -193,16 +194,6 @@ class Grader:
 
     def _blank(self, row: Bound) -> Result:
         return comparison.blank_comparison(row.cases, self.panel)
-
-    async def _stored(self, row: Bound) -> Graded:
-        graded = await self.row(row)
-        try:
-            if all(result.reason != "not_run" for result in graded.results):
-                await self.session.keep(graded.results)
-        except RunStopped as stop:
-            self.session.halt(stop)
-            return replace(graded, stop=graded.stop or stop)
-        return graded
 
 
 class _DryExaminer(Examiner):

@@ -1,6 +1,5 @@
 """What is held open on one event loop: the store, and the judges above it."""
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Self
@@ -9,17 +8,17 @@ from judgekit.errors import InputError, RunStopped
 from judgekit.judges.cache import CachedJudge, identify
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.cost import Meter, MeteredJudge
+from judgekit.judges.embedded.judge import EmbeddedJudge
 from judgekit.judges.protocol import Failure, Judge, Reply, Request
 from judgekit.judges.registry import is_embedded, open_judge
 from judgekit.judges.wrapper import Wrapper
-from judgekit.results.model import Result
 from judgekit.run.dry_run import DryJudge
 from judgekit.run.options import JudgeRef
 from judgekit.run.settings import JudgeSettings, is_named, takes_batches
 from judgekit.store.sqlite import Store
 
 if TYPE_CHECKING:
-    from judgekit.run.batch.rounds import Batches
+    from judgekit.batch.rounds import Batches
 
 
 class Session:
@@ -31,14 +30,19 @@ class Session:
         self.settings, self.meter = settings, meter or Meter(settings.cost_limit)
         self.exits = AsyncExitStack()
         self._halt: RunStopped | None = None
-        self._unsaved: list[Sequence[Result]] = []
-        self._saving: asyncio.Task[None]
-        if settings.batched:
-            from judgekit.run.batch.rounds import Batches  # It imports openai.
-
-            self.batches = Batches(self)
-        self.store: Store = self.batches.store if self.batches else Store(settings.store_path)
+        self.store = Store(settings.store_path, read_only=settings.dry_run)
         self.exits.callback(self.store.close)
+        if settings.batched:
+            from judgekit.batch.rounds import Batches  # Its imports are slow.
+
+            self.batches = Batches(
+                self.store,
+                self.meter,
+                self.exits,
+                folder=settings.batch_dir,
+                wait=settings.wait,
+                dry_run=settings.dry_run,
+            )
 
     async def __aenter__(self) -> Self:
         return self
@@ -58,17 +62,6 @@ class Session:
     def halted(self) -> bool:
         return self._halt is not None
 
-    async def keep(self, row: Sequence[Result]) -> None:
-        """Store a row's results, together with all that end in the same turn of the loop."""
-        self._unsaved.append(row)
-        if len(self._unsaved) == 1:
-            self._saving = asyncio.create_task(self._save())
-        await asyncio.shield(self._saving)
-
-    async def _save(self) -> None:
-        rows, self._unsaved = self._unsaved, []
-        self.store.add_rows(rows)
-
     async def judge(self, judge: JudgeRef, config: JudgeConfig) -> Judge:
         """A judge whose replies are stored and metered."""
         unpriced = is_named(judge) and not config.is_priced and not is_embedded(config)
@@ -79,9 +72,11 @@ class Session:
                 f'[judges."{config.model}"].'
             )
         if self.batches and takes_batches(config):
-            return await self.batches.judge(config)
+            return await self.batches.judge(config, self.metered)
         inner = open_judge(config) if isinstance(judge, str | JudgeConfig) else judge
         self.exits.push_async_callback(inner.close)
+        if isinstance(inner, EmbeddedJudge) and not self.store.path:
+            inner.keeps_openings = False
         identity = await identify(inner, self.store)
         return CachedJudge(self.metered(inner, config), identity, self.store)
 

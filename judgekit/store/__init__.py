@@ -1,1 +1,1 @@
-"""The SQLite file that keeps every reply and result."""
+"""The SQLite file that keeps every reply."""

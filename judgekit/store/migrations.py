@@ -2,7 +2,8 @@
 
 APPLICATION_ID = 0x4A4B4954  # "JKIT"
 
-# Append only: a released migration never changes.
+# Append only: a released migration never changes. A dry run applies the missing ones beside a file
+# that must stay as it is, so they may only add tables. Nothing writes to `results` any more.
 MIGRATIONS: dict[str, tuple[str, ...]] = {
     "replies and results": (
         """CREATE TABLE replies (

@@ -1,8 +1,6 @@
 """One SQLite file. Each write is committed at once, so a killed run loses none."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +8,10 @@ from tenacity import retry, retry_if_exception_message, stop_after_delay, wait_r
 
 from judgekit.errors import InputError, RunStopped
 from judgekit.files import PathLike
-from judgekit.results.model import Result
-from judgekit.results.sharing import packed, restored
 from judgekit.store.migrations import APPLICATION_ID, MIGRATIONS
+from judgekit.store.privacy import OWN_FOLDER, make_folder, make_private
 
-DEFAULT_PATH = Path(".judgekit/store.sqlite")
+DEFAULT_PATH = Path(OWN_FOLDER, "store.sqlite")
 
 _PATIENCE_SECONDS = 60
 _DAMAGED = "It is damaged, or is no store. Move it away, and a new one is made."
@@ -29,18 +26,25 @@ _CAUSES = {
 
 
 class Store:
-    def __init__(self, path: PathLike | None) -> None:
-        """With no path, the store lasts only until it is closed."""
-        self.path = path
+    def __init__(self, path: PathLike | None, *, read_only: bool = False) -> None:
+        """With no path, it lasts only until it is closed. If `read_only`, additions are dropped."""
+        self.path, self._read_only = path, read_only
         try:
-            if path:
-                Path(path).parent.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(path or "", _PATIENCE_SECONDS, isolation_level=None)
-            self._prepare()
+            if path and not read_only:
+                make_folder(Path(path))
+                self._connect(path)
+                self._prepare()
+                make_private(Path(path))
+            else:
+                self._connect("")
+                self._prepare_temporary()
         except (OSError, sqlite3.Error) as error:
             if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
                 raise self._stopped(error) from error
             raise InputError(f"Cannot open the store {path}: {_explained(error)}") from error
+
+    def _connect(self, path: PathLike) -> None:
+        self._db = sqlite3.connect(path, _PATIENCE_SECONDS, isolation_level=None)
 
     # SQLite does not wait its turn to change the journal mode, which two new runs both try.
     @retry(
@@ -52,79 +56,63 @@ class Store:
     def _prepare(self) -> None:
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
-            for statements in list(MIGRATIONS.values())[self._version() :]:
-                for statement in statements:
-                    self._db.execute(statement)
+            self._migrate(self._version("main"))
             self._db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             self._db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("PRAGMA synchronous = NORMAL")
 
-    def _version(self) -> int:
-        (owner,) = self._db.execute("PRAGMA application_id").fetchone()
-        if owner != APPLICATION_ID and self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
+    def _prepare_temporary(self) -> None:
+        """A file is read as it is, with temporary tables in place of those that it lacks."""
+        if self.path and Path(self.path).exists():
+            self._db.execute("ATTACH ? AS kept", (str(self.path),))
+            self._migrate(self._version("kept"))
+        else:
+            self._migrate(0)
+
+    def _migrate(self, version: int) -> None:
+        for statements in list(MIGRATIONS.values())[version:]:
+            for statement in statements:
+                self._db.execute(statement)
+
+    def _version(self, schema: str) -> int:
+        (owner,) = self._db.execute(f"PRAGMA {schema}.application_id").fetchone()
+        in_use = self._db.execute(f"SELECT 1 FROM {schema}.sqlite_master").fetchall()
+        if owner != APPLICATION_ID and in_use:
             raise InputError(f"{self.path} is another program's database, not a judgekit store.")
-        version: int = self._db.execute("PRAGMA user_version").fetchone()[0]
+        version: int = self._db.execute(f"PRAGMA {schema}.user_version").fetchone()[0]
         if version > len(MIGRATIONS):
             raise InputError(f"{self.path} was written by a newer judgekit. Upgrade judgekit.")
         return version
 
     def reply(self, key: str) -> str | None:
-        with self._explaining():
-            row = self._db.execute("SELECT reply FROM replies WHERE key = ?", (key,)).fetchone()
-        return row[0] if row else None
+        rows = self.execute("SELECT reply FROM replies WHERE key = ?", key)
+        return rows[0][0] if rows else None
 
     def add_reply(self, key: str, judge: str, reply: str) -> None:
-        sql = "INSERT OR IGNORE INTO replies (key, judge, reply) VALUES (?, ?, ?)"
-        self._run(sql, key, judge, reply)
+        if not self._read_only:
+            sql = "INSERT OR IGNORE INTO replies (key, judge, reply) VALUES (?, ?, ?)"
+            self.execute(sql, key, judge, reply)
 
     def judges(self, name: str) -> list[str]:
         """The identities that have gone by this name, the latest first."""
         sql = "SELECT identity FROM judges WHERE name = ? ORDER BY rowid DESC"
-        with self._explaining():
-            return [identity for (identity,) in self._run(sql, name)]
+        return [identity for (identity,) in self.execute(sql, name)]
 
     def add_judge(self, name: str, fingerprint: str, identity: str) -> None:
-        self._run("INSERT OR REPLACE INTO judges VALUES (?, ?, ?)", name, fingerprint, identity)
+        if not self._read_only:
+            sql = "INSERT OR REPLACE INTO judges VALUES (?, ?, ?)"
+            self.execute(sql, name, fingerprint, identity)
 
-    def add_result(self, *row: Result) -> None:
-        """One result, or a conversation's turns and then its roll-up, which holds their text."""
-        self.add_rows([row])
-
-    def add_rows(self, rows: Iterable[Sequence[Result]]) -> None:
-        """All in one transaction, which costs far less than one for each."""
-        values = [
-            (one.evaluation_id, one.id, one.rubric.name, one.judge.name, one.model_dump_json())
-            for row in rows
-            for one in packed(row)
-        ]
-        with self._explaining(), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            self._db.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)", values)
-
-    def results(self) -> Iterator[Result]:
-        rollup = None
-        with self._explaining():
-            for (text,) in self._db.execute("SELECT result FROM results ORDER BY rowid"):
-                result = Result.model_validate_json(text)
-                if result.shared and not (rollup and rollup.evaluation_id == result.shared.rollup):
-                    sql = "SELECT result FROM results WHERE evaluation_id = ?"
-                    rollup = Result.model_validate_json(*next(self._run(sql, result.shared.rollup)))
-                yield restored(result, rollup or result)
+    def execute(self, sql: str, *values: object) -> list[Any]:
+        """No cursor stays open, so the caller may go on to write, and so may another process."""
+        try:
+            return self._db.execute(sql, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise self._stopped(error) from error
 
     def close(self) -> None:
         self._db.close()
-
-    def _run(self, sql: str, *values: Any) -> sqlite3.Cursor:
-        with self._explaining():
-            return self._db.execute(sql, values)
-
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            raise self._stopped(error) from error
 
     def _stopped(self, error: Exception) -> RunStopped:
         return RunStopped(f"Cannot use the store {self.path}: {_explained(error)}")

@@ -10,11 +10,11 @@ from operator import getitem
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+from judgekit.batch import rounds
 from judgekit.judges import registry, tokens
 from judgekit.judges.served import judge as served
 from judgekit.judges.served.endpoint import find_endpoint
 from judgekit.replaying.consensus import embedding
-from judgekit.run.batch import rounds
 from judgekit.web.review import server as review_server
 from judgekit.web.serve import server as scoring_server
 from tests.support.batches import BatchServer

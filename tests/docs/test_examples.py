@@ -5,7 +5,7 @@ import asyncio
 import json
 import re
 import shutil
-from contextlib import chdir, closing
+from contextlib import chdir
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -15,10 +15,10 @@ import yaml
 import judgekit
 from judgekit.replaying.consensus.config import load_config
 from judgekit.replaying.consensus.reading import read_probes
+from judgekit.run.grader import Grader
 from judgekit.run.project import load_project
 from judgekit.samples.persona import load_persona
 from judgekit.samples.reader import Row, read_samples, read_scripts
-from judgekit.store.sqlite import DEFAULT_PATH, Store
 from tests.docs.pages import MANUAL, TUTORIAL, Block, blocks, name_of
 from tests.docs.shell import execute, run_shell
 from tests.support.rubrics import write_rubric
@@ -102,7 +102,14 @@ def run(block, names):
 
 # The tutorial has files and a test of its own.
 @pytest.mark.parametrize("page", [p for p in MANUAL if blocks(p) and p != TUTORIAL], ids=name_of)
-def test_a_pages_examples_work(page):
+def test_a_pages_examples_work(page, monkeypatch):
+    async def watched(*arguments):
+        graded = await grade(*arguments)
+        results.extend(graded.results)
+        return graded
+
+    results, grade = [], Grader.row
+    monkeypatch.setattr(Grader, "row", watched)
     names = {"judgekit": judgekit, "__name__": "example"}
     for block in blocks(page):
         try:
@@ -111,8 +118,7 @@ def test_a_pages_examples_work(page):
             error.add_note(f"In the example at {block.where}")
             raise
     # A run whose rows all went unscored also ends with status 0.
-    with closing(Store(DEFAULT_PATH)) as store:
-        assert {r.error for r in store.results() if r.reason not in (None, "pending")} == set()
+    assert {r.error for r in results if r.reason not in (None, "pending")} == set()
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import asyncio
 
 import judgekit
-from judgekit.run.batch.offline import OfflineJudge
+from judgekit.judges.served.judge import ServedJudge
 
 SERVERS = {
     "plain": {"model": "openai:m"},
@@ -34,4 +34,4 @@ def calibrated(judge, calibration):
 def fingerprint(settings):
     """A served judge's half of the cache key. No server is contacted."""
     config = judgekit.JudgeConfig(base_url="https://judge.invalid/v1", **settings)
-    return asyncio.run(OfflineJudge(config).identify()).fingerprint
+    return asyncio.run(ServedJudge(config, offline=True).identify()).fingerprint

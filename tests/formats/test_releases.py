@@ -19,6 +19,7 @@ from judgekit.store.sqlite import Store
 from tests.formats.jobs import SERVERS, calibrated, fingerprint, run_jobs
 from tests.formats.judges import stored_judge, teachable_judge
 from tests.formats.write_fixtures import RELEASES, write_fixtures
+from tests.support.runs import command
 
 RESULTS = ("turns", "written", "sampled", "digits", "compared", "plain", "taught")
 
@@ -87,14 +88,24 @@ def test_results_open_whole(name):
 def test_the_store_opens_whole():
     with closing(sqlite3.connect("store.sqlite")) as db:
         replies = dict(db.execute("SELECT key, reply FROM replies"))
-        results = [
-            json.loads(r) for (r,) in db.execute("SELECT result FROM results ORDER BY rowid")
-        ]
+        results = db.execute("SELECT * FROM results").fetchall()
     assert replies and results
     with closing(Store("store.sqlite")) as store:
-        assert lost([*unpacked(results)], dumped(store.results())) == []
+        assert store.execute("SELECT * FROM results") == results
         opened = dumped(Reply.model_validate_json(store.reply(key)) for key in replies)
     assert lost([json.loads(reply) for reply in replies.values()], opened) == []
+
+
+def test_a_dry_run_reads_the_store_and_leaves_it_as_it_was(monkeypatch):
+    def files():
+        return {path: (path.read_bytes(), path.stat().st_mode) for path in Path().glob("*.*")}
+
+    monkeypatch.setattr("judgekit.run.session.open_judge", lambda config: stored_judge())
+    before = files()
+    done = command("score worth.jinja chats.jsonl --store store.sqlite --dry-run --json")
+    usage = json.loads(done.stdout)["usage"]
+    assert usage["cached"] > 0 == usage["requests"]
+    assert files() == before
 
 
 def test_a_rerun_asks_the_judge_nothing_and_gives_the_same_verdicts():

@@ -110,7 +110,7 @@ def test_refused_attempts_use_none_of_the_limit():
 
 
 def test_the_limit_holds_for_a_batch_whose_judge_reasons(monkeypatch):
-    monkeypatch.setattr("judgekit.run.batch.rounds.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("judgekit.batch.rounds.FIRST_WAIT", 0.001)
     vendor = Vendor(thinks=3000)
     with BatchServer(vendor) as server:
         run_until_stopped(server, 100, batch=True, draws=1)

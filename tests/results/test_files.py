@@ -4,7 +4,6 @@ import asyncio
 import json
 import random
 import tracemalloc
-from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,7 +15,6 @@ from judgekit import Results, gate
 from judgekit.cli import destination
 from judgekit.errors import InputError
 from judgekit.results.model import result_schema
-from judgekit.store.sqlite import Store
 from tests.support.judges import FakeJudge, says
 from tests.support.results import make_result, write_results
 from tests.support.runs import as_lines, chat, command, lines_of, rows, saved
@@ -121,7 +119,7 @@ def test_of_two_joined_shards_in_the_first_format_a_cut_one_is_noticed():
         assert not gate(write_results(Path("cut.jsonl"), cut), min_pass_rate=1).passed
 
 
-def test_turns_come_back_whole_from_a_file_and_from_the_store():
+def test_turns_come_back_whole_from_a_file():
     call = {"id": "1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
     row = chat("a", 3, label=True, topic="tea", empty=None, context="A menu.")
     row["messages"][3:3] = [
@@ -130,11 +128,9 @@ def test_turns_come_back_whole_from_a_file_and_from_the_store():
         {"role": "tool", "tool_call_id": "1", "content": "Found."},
     ]
     row["messages"].insert(0, {"role": "system", "content": "Be calm."})
-    results = judgekit.score("mine.jinja", [row, chat("b", 2)], turns="each", store="s.sqlite")
+    results = judgekit.score("mine.jinja", [row, chat("b", 2)], turns="each")
     results.save("out.jsonl")
     assert Results.load("out.jsonl") == results
-    with closing(Store("s.sqlite")) as store:
-        assert list(store.results()) == results
     stored = list(map(json.loads, lines_of("out.jsonl")))
     assert [line["format_version"] for line in stored] == [2, 2, 2, 1, 2, 2, 1]
     for line in stored[2:4]:

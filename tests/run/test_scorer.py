@@ -6,16 +6,13 @@ import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import judgekit
 from judgekit.judges.protocol import Failure
-from judgekit.run.session import Session
 from judgekit.run.settings import RunSettings
-from judgekit.store.sqlite import Store
 from judgekit.web.serve.service import Service
 from tests.support.golden import golden_rows
 from tests.support.judges import FakeJudge, asked, judge_server, says, yes
@@ -331,35 +328,3 @@ def test_an_input_is_read_again_only_if_it_is_too_large_to_keep(padding, reading
         assert [row.cases[0].sample.response for row in checked] == ["row 1", "row 2", "row 3"]
         assert (given.begun > before) == (readings == 2)
         assert len(list(checked)) == 3  # As the rounds of a batch do.
-
-
-def test_rows_that_end_together_share_a_transaction_and_are_stored_before_they_are_given(
-    monkeypatch,
-):
-    groups, add = [], Store.add_rows
-    monkeypatch.setattr(Store, "add_rows", lambda own, new: (add(own, new), groups.append(new)))
-    with judgekit.Scorer(write_rubric(), judge=echo(), store="own.db") as scorer:
-        for result in scorer.stream(rows(range(40))):
-            assert [result] in [row for group in groups for row in group]
-        groups.clear()
-        scorer.score(rows(range(40)))  # From the store, so that no row waits for the judge.
-    with closing(Store("own.db")) as store:
-        assert sorted(scores(store.results())) == list(range(40))
-    assert len(groups) <= 10
-
-
-def test_a_row_is_stored_on_a_loop_that_starts_tasks_at_once(monkeypatch):
-    def at_once(work):  # As asyncio.eager_task_factory does, from Python 3.12.
-        with pytest.raises(StopIteration):
-            work.send(None)
-        return asyncio.ensure_future(asyncio.sleep(0))
-
-    async def keep(results):
-        async with Session(RunSettings.of({"store": "own.db"})) as session:
-            monkeypatch.setattr(asyncio, "create_task", at_once)
-            for result in results:
-                await session.keep([result])
-
-    asyncio.run(keep(judgekit.score(write_rubric(), rows([1, 2]), judge=echo(), store=False)))
-    with closing(Store("own.db")) as store:
-        assert sorted(scores(store.results())) == [1, 2]

@@ -8,7 +8,6 @@ import pytest
 from judgekit import InputError, RunStopped
 from judgekit.store import sqlite
 from judgekit.store.sqlite import Store
-from tests.support.results import make_result
 
 
 def run_sql(sql):
@@ -16,14 +15,11 @@ def run_sql(sql):
         db.execute(sql)
 
 
-def test_replies_and_results_outlive_the_run():
+def test_replies_outlive_the_run():
     with closing(Store("store.db")) as store:
         store.add_reply("key", "judge", "reply")
-        store.add_result(make_result(score=1))
-        store.add_result(last := make_result(score=2))
     with closing(Store("store.db")) as store:
         assert (store.reply("key"), store.reply("other")) == ("reply", None)
-        assert list(store.results()) == [last]
 
 
 def test_a_new_migration_runs_once_and_keeps_the_data(monkeypatch):
@@ -69,7 +65,7 @@ def test_runs_that_start_together_share_a_store():
 def test_a_full_disk_stops_the_run_and_keeps_what_was_stored():
     with closing(Store("store.db")) as store:
         store.add_reply("key", "judge", "reply")
-        store._db.execute("PRAGMA max_page_count = 1")
+        store.execute("PRAGMA max_page_count = 1")
         with pytest.raises(RunStopped, match="full"):
             store.add_reply("big", "judge", "x" * 100_000)
         assert store.reply("key") == "reply"

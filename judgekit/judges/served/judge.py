@@ -37,11 +37,12 @@ class _OnLoop:
 class ServedJudge:
     bills_attempts = True
 
-    def __init__(self, config: JudgeConfig) -> None:
+    def __init__(self, config: JudgeConfig, *, offline: bool = False) -> None:
+        """If `offline`, its server is not asked for its weights. OpenAI names none either."""
         self._config = config
         self._endpoint = find_endpoint(config)
         self._negotiation = Negotiation()
-        self._metadata: Metadata | None = None
+        self._metadata = Metadata() if offline else None
         self._assumed: Identity | None = None
         """Who the judge was taken to be while its server was down."""
         self._current: _OnLoop | None = None

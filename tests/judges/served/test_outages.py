@@ -95,6 +95,8 @@ def test_a_store_from_before_judges_were_kept_is_used_with_the_server_down():
     with ScriptedServer(says("80"), llama("first")) as server:
         before = scores(server)
     with closing(sqlite3.connect(DEFAULT_PATH)) as db:
+        result = "json_object('judge', json(identity))"
+        db.execute(f"INSERT INTO results SELECT 'e', 'a', 'mine', name, {result} FROM judges")
         db.execute("DROP TABLE judges")
         for statement in MIGRATIONS["judges"]:
             db.execute(statement)

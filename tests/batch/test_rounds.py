@@ -9,12 +9,12 @@ import pytest
 from click.testing import CliRunner
 
 import judgekit
+from judgekit.batch import judge as batched
+from judgekit.batch import rounds, submit
 from judgekit.cli.main import main
 from judgekit.errors import InputError, RunStopped
 from judgekit.judges import tokens
 from judgekit.judges.config import JudgeConfig
-from judgekit.run.batch import judge as batched
-from judgekit.run.batch import rounds, submit
 from tests.support.batches import BatchServer, run_offline
 from tests.support.judges import FakeJudge, is_probe, says
 from tests.support.rubrics import FIVE, PERCENT, ROW, pair_rubric, qa_card, write_rubric
@@ -228,14 +228,14 @@ def test_a_killed_run_goes_on_without_submitting_twice(server, when, step):
 
 
 def test_a_run_that_stops_while_reading_replies_reads_the_rest_later(server, monkeypatch):
-    settle, calls = batched.Ledger.settle, count()
+    settle, calls = batched.BatchRecords.settle, count()
 
     def full_disk(*given):
         if next(calls) == 2:
             raise RunStopped("The disk is full.")
         settle(*given)
 
-    monkeypatch.setattr(batched.Ledger, "settle", full_disk)
+    monkeypatch.setattr(batched.BatchRecords, "settle", full_disk)
     with pytest.raises(RunStopped, match="disk"):
         score(server)
     assert (scores(score(server)), server.sizes) == ([1, 2, 3, 4, 5], [5])

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 
+from judgekit.batch.lines import Again, Lines, read_line
+from judgekit.batch.records import Attempts, BatchRecords, BatchRequest
 from judgekit.judges.cache import CachedJudge
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.cost import Meter, priced
@@ -10,8 +12,7 @@ from judgekit.judges.probe import probes
 from judgekit.judges.protocol import Failure, Identity, Judge, Reply, Request
 from judgekit.judges.served.dialect import size_of
 from judgekit.judges.wrapper import Wrapper
-from judgekit.run.batch.ledger import Attempts, BatchRequest, BatchStore, Ledger
-from judgekit.run.batch.lines import Again, Lines, read_line
+from judgekit.store.sqlite import Store
 from judgekit.values import Usage
 
 MOST_REQUESTS = 50_000
@@ -30,9 +31,11 @@ def at_half_price(config: JudgeConfig) -> JudgeConfig:
 class _Recorder(Wrapper):
     """Notes each request that the store lacks. With `live`, probes are sent at once, unbatched."""
 
-    def __init__(self, inner: Judge, identity: Identity, ledger: Ledger, *, live: bool) -> None:
+    def __init__(
+        self, inner: Judge, identity: Identity, records: BatchRecords, *, live: bool
+    ) -> None:
         super().__init__(inner)
-        self._identity, self._ledger, self._live = identity, ledger, live
+        self._identity, self._records, self._live = identity, records, live
         self.awaited: set[int] = set()
 
     async def ask(self, requests: Sequence[Request]) -> Sequence[Reply | Failure]:
@@ -42,13 +45,13 @@ class _Recorder(Wrapper):
 
     def _record(self, request: Request) -> Failure:
         key = request.key(self._identity)
-        batch, attempts = self._ledger.look_up(key)
+        batch, attempts = self._records.look_up(key)
         if batch is not None:
             self.awaited.add(batch)
         elif attempts.failure:
             return attempts.failure
         else:
-            self._ledger.want(key, request)
+            self._records.want(key, request)
         return _PENDING
 
 
@@ -57,16 +60,16 @@ class BatchedJudge(CachedJudge):
         self,
         inner: Judge,
         identity: Identity,
-        store: BatchStore,
-        ledger: Ledger,
+        store: Store,
+        records: BatchRecords,
         lines: Lines,
         meter: Meter,
         *,
         live: bool,
     ) -> None:
-        recorder = _Recorder(inner, identity, ledger, live=live)
+        recorder = _Recorder(inner, identity, records, live=live)
         super().__init__(recorder, identity, store)
-        self.identity, self.ledger, self.lines = identity, ledger, lines
+        self.identity, self.records, self.lines = identity, records, lines
         self._meter, self._prices = meter, at_half_price(lines.config)
         self.awaited = recorder.awaited
         """The batches that hold requests of this run."""
@@ -81,20 +84,20 @@ class BatchedJudge(CachedJudge):
 
     def _with_cost(self, request: Request, answer: Reply | Failure) -> Reply | Failure:
         """The first result to use a reply shows what it cost, as with an ordinary call."""
-        batch, attempts = self.ledger.look_up(key := request.key(self.identity))
+        batch, attempts = self.records.look_up(key := request.key(self.identity))
         if batch is not None or attempts.usage is None:
             return answer
         if isinstance(answer, Reply):
-            self.ledger.forget(key)
+            self.records.forget(key)
         else:
-            self.ledger.settle(key, attempts.replace(usage=None))
+            self.records.settle(key, attempts.replace(usage=None))
         return answer.replace(usage=attempts.usage)
 
     def unsent(self) -> Iterator[BatchRequest]:
         """What this run lacks, less what another process has sent since."""
-        adopted = self.ledger.learned().adjusted
-        for key, request in self.ledger.wanted():
-            batch, attempts = self.ledger.look_up(key)
+        adopted = self.records.learned().adjusted
+        for key, request in self.records.wanted():
+            batch, attempts = self.records.look_up(key)
             if batch is not None:
                 self.awaited.add(batch)
             elif not (attempts.failure or self._replies.reply(key)):
@@ -104,7 +107,7 @@ class BatchedJudge(CachedJudge):
 
     async def pack(self, budget: float) -> list[int]:
         """Put unsent requests into new batches, as far as the budget and the queue allow."""
-        room = self.ledger.learned().queue_tokens
+        room = self.records.learned().queue_tokens
         if room is not None and self.awaited:
             return []
         batches: list[int] = []
@@ -116,16 +119,16 @@ class BatchedJudge(CachedJudge):
                 break
             length = len(self._line(entry))
             if not batches or count == MOST_REQUESTS or size + length > MOST_BYTES:
-                batches.append(self.ledger.new_batch())
+                batches.append(self.records.new_batch())
                 count = size = 0
-            self.ledger.add(batches[-1], entry, most.cost or 0)
+            self.records.add(batches[-1], entry, most.cost or 0)
             count, size = count + 1, size + length
             await asyncio.sleep(0)
         self.awaited.update(batches)
         return batches
 
     def request_lines(self, number: int) -> Iterator[str]:
-        return map(self._line, self.ledger.entries(number))
+        return map(self._line, self.records.entries(number))
 
     async def take_in(self, number: int, replies: Iterable[bytes]) -> tuple[int, int]:
         """Read a batch's replies. Counts the new lines, and the unreadable ones."""
@@ -133,7 +136,7 @@ class BatchedJudge(CachedJudge):
         for text in filter(bytes.strip, replies):
             if (line := read_line(text)) is None:
                 unreadable += 1
-            elif entry := self.ledger.entry(number, line.key):
+            elif entry := self.records.entry(number, line.key):
                 self._settle(entry, self.lines.read(line, entry.request, entry.attempts.adjusted))
                 new += 1
             await asyncio.sleep(0)
@@ -142,9 +145,9 @@ class BatchedJudge(CachedJudge):
     def close_batch(self, number: int, why: str | None = None) -> None:
         """With `why`, the requests that are left in it have each used up a try."""
         if why is not None:
-            for entry in self.ledger.entries(number):
+            for entry in self.records.entries(number):
                 self._settle(entry, Again(why, {}, Usage()))
-        self.ledger.close(number)
+        self.records.close(number)
         self.awaited.discard(number)
 
     def _settle(self, entry: BatchRequest, outcome: Reply | Failure | Again) -> None:
@@ -158,7 +161,7 @@ class BatchedJudge(CachedJudge):
             self._keep(entry.key, entry.request, outcome.replace(usage=usage))
             self.received += 1
             if outcome.adjustments:
-                self.ledger.learn(adjusted=self.ledger.learned().adjusted | outcome.adjustments)
+                self.records.learn(adjusted=self.records.learned().adjusted | outcome.adjustments)
         elif isinstance(outcome, Failure):
             attempts = attempts.replace(failure=outcome.replace(usage=Usage()))
         elif (tries := past.tries + (_CHANGED_TRY if outcome.changes else 1)) < MOST_TRIES:
@@ -166,7 +169,7 @@ class BatchedJudge(CachedJudge):
         else:
             failure = Failure(reason="request_failed", message=outcome.message)
             attempts = attempts.replace(failure=failure)
-        self.ledger.settle(entry.key, attempts)
+        self.records.settle(entry.key, attempts)
 
     def _most(self, entry: BatchRequest, *, needed: bool = False) -> Usage:
         """Counting tokens is slow, so it is done only if something depends on the count."""

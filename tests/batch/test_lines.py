@@ -2,11 +2,11 @@ import json
 
 import pytest
 
+from judgekit.batch.lines import Again, Lines, read_line
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.protocol import Request
 from judgekit.judges.served.endpoint import find_endpoint
 from judgekit.messages import Message
-from judgekit.run.batch.lines import Again, Lines, read_line
 from tests.support.batches import line
 from tests.support.server import completion
 

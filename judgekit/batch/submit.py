@@ -6,14 +6,14 @@ import time
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from judgekit.batch.judge import BatchedJudge
+from judgekit.batch.records import Batch
+from judgekit.batch.service import BatchApi, NoAnswer, NotThere, Status
 from judgekit.errors import InputError, RunStopped
 from judgekit.files import atomic_write
 from judgekit.judges.cost import estimate
 from judgekit.judges.probe import probes
 from judgekit.judges.protocol import Reply, Request
-from judgekit.run.batch.judge import BatchedJudge
-from judgekit.run.batch.ledger import Batch
-from judgekit.run.batch.service import BatchApi, NoAnswer, NotThere, Status
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _REQUESTS, _REPLIES = ".requests.jsonl", ".replies.jsonl"
 
 class ApiSubmitter:
     def __init__(self, judge: BatchedJudge, spool: Path) -> None:
-        self.judge, self._ledger, self._spool = judge, judge.ledger, spool
+        self.judge, self._records, self._spool = judge, judge.records, spool
         self._service = BatchApi(judge.lines.endpoint, judge.lines.config)
         self._said: dict[str, tuple[str, int]] = {}
 
@@ -35,7 +35,7 @@ class ApiSubmitter:
         request = Request(messages=probes().numbers[0], max_tokens=16, top_logprobs=20)
         (answer,) = await self.judge.ask([request])
         if isinstance(answer, Reply) and answer.adjustments:
-            self._ledger.learn(adjusted=answer.adjustments | self._ledger.learned().adjusted)
+            self._records.learn(adjusted=answer.adjustments | self._records.learned().adjusted)
 
     async def send(self, number: int) -> None:
         with TemporaryFile(dir=self._spool) as file:
@@ -49,13 +49,13 @@ class ApiSubmitter:
                     "requests to files with --batch-dir."
                 ) from None
         remote = await self._start(number, name)
-        log.info("Submitted %s, with %s.", remote, _requests(self._ledger.size(number)[0]))
+        log.info("Submitted %s, with %s.", remote, _requests(self._records.size(number)[0]))
 
     async def _start(self, number: int, name: str) -> str:
         retries = self.judge.lines.config.retries
         while True:
             # With the file's id on record, a batch can be found even if its own id never arrives.
-            self._ledger.note(number, name)
+            self._records.note(number, name)
             try:
                 remote: str | None = await self._service.create(name)
             except NoAnswer:
@@ -63,7 +63,7 @@ class ApiSubmitter:
                 if remote is None and retries < 0:
                     raise
             if remote:
-                self._ledger.note(number, name, remote)
+                self._records.note(number, name, remote)
                 return remote
 
     async def _find(self, name: str, asked_at: float) -> str | None:
@@ -80,7 +80,7 @@ class ApiSubmitter:
         """Read a batch's replies if it has ended. True if anything changed."""
         remote = batch.remote
         if batch.name and not remote and (remote := await self._find(batch.name, batch.named_at)):
-            self._ledger.note(batch.number, batch.name, remote)
+            self._records.note(batch.number, batch.name, remote)
         if remote is None:
             self.judge.close_batch(batch.number)
             return True
@@ -105,9 +105,9 @@ class ApiSubmitter:
                 file.seek(0)
                 await self.judge.take_in(number, file)
         if status.queue_full:
-            tokens = (estimate(e.request).input_tokens for e in self._ledger.entries(number))
+            tokens = (estimate(e.request).input_tokens for e in self._records.entries(number))
             limit = status.queue_limit or sum(tokens) // 2
-            self._ledger.learn(queue_tokens=int(limit * _QUEUE_SHARE))
+            self._records.learn(queue_tokens=int(limit * _QUEUE_SHARE))
         why = f"{remote} ended as {status.state}, with no reply to this request. {status.error}"
         self.judge.close_batch(number, why.strip())
 
@@ -123,7 +123,7 @@ class ApiSubmitter:
 
 class FolderSubmitter:
     def __init__(self, judge: BatchedJudge, folder: Path) -> None:
-        self.judge, self._ledger, self._folder = judge, judge.ledger, folder
+        self.judge, self._records, self._folder = judge, judge.records, folder
 
     async def prepare(self) -> None:
         if self._folder.exists() and not self._folder.is_dir():
@@ -133,7 +133,7 @@ class FolderSubmitter:
         taken = (path.name.partition(".")[0] for path in self._folder.glob("[0-9]*.jsonl"))
         highest = max((int(name) for name in taken if name.isdecimal()), default=0)
         name = f"{max(highest + 1, number):04}"
-        self._ledger.note(number, name)
+        self._records.note(number, name)
         self._write(number, name)
 
     async def collect(self, batch: Batch) -> bool:
@@ -143,7 +143,7 @@ class FolderSubmitter:
             self.judge.close_batch(number)
             return True
         new = await self._read(number, self._folder / f"{name}{_REPLIES}")
-        if not self._ledger.size(number)[0]:
+        if not self._records.size(number)[0]:
             self.judge.close_batch(number)
         elif new or not (self._folder / f"{name}{_REQUESTS}").exists():
             self._write(number, name)
@@ -166,7 +166,7 @@ class FolderSubmitter:
             file.writelines(self.judge.request_lines(number))
 
     def instructions(self, batch: Batch) -> str:
-        stem, count = self._folder / str(batch.name), self._ledger.size(batch.number)[0]
+        stem, count = self._folder / str(batch.name), self._records.size(batch.number)[0]
         return (
             f"{stem}{_REQUESTS} holds {_requests(count)} for {self.judge.identity.model}. "
             f"Put the replies in {stem}{_REPLIES}."

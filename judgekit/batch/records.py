@@ -1,4 +1,4 @@
-"""The store, with its record of which requests are in which batch.
+"""The store's record of which requests are in which batch.
 
 Every write stands alone, and they come in an order that is safe to stop at any point.
 """
@@ -49,16 +49,11 @@ class BatchRequest:
     attempts: Attempts
 
 
-class BatchStore(Store):
-    def execute(self, sql: str, *values: object) -> Iterator[Any]:
-        return self._run(sql, *values)
+class BatchRecords:
+    """The records of one judge and way of submitting, whose hash is in the column `lane`."""
 
-
-class Ledger:
-    """The records of one judge and way of submitting, whose hash is stored as `lane`."""
-
-    def __init__(self, store: BatchStore, lane: str) -> None:
-        self._sql, self._lane = store.execute, lane
+    def __init__(self, store: Store, owner: str) -> None:
+        self._sql, self._owner = store.execute, owner
         # Unsent requests are temporary, so that no later run pays for those of an abandoned run.
         self._sql(
             "CREATE TEMP TABLE IF NOT EXISTS wanted "
@@ -68,32 +63,32 @@ class Ledger:
     def look_up(self, key: str) -> tuple[int | None, Attempts]:
         """The batch that a request is in, if any, and its past."""
         sql = "SELECT batch, attempts FROM batch_requests WHERE lane = ? AND key = ?"
-        batch, attempts = next(self._sql(sql, self._lane, key), (None, "{}"))
+        batch, attempts = next(iter(self._sql(sql, self._owner, key)), (None, "{}"))
         return batch, Attempts.model_validate_json(attempts)
 
     def want(self, key: str, request: Request) -> None:
-        self._sql("INSERT OR IGNORE INTO wanted VALUES (?, ?, ?)", self._lane, key, _json(request))
+        self._sql("INSERT OR IGNORE INTO wanted VALUES (?, ?, ?)", self._owner, key, _json(request))
 
     def want_nothing(self) -> None:
-        self._sql("DELETE FROM wanted WHERE lane = ?", self._lane)
+        self._sql("DELETE FROM wanted WHERE lane = ?", self._owner)
 
     def wanted(self) -> Iterator[tuple[str, Request]]:
         sql = "SELECT rowid, key, request FROM wanted WHERE rowid > ? AND +lane = ? ORDER BY rowid"
-        return self._one_by_one(sql, self._lane)
+        return self._one_by_one(sql, self._owner)
 
     def new_batch(self) -> int:
-        self._sql("INSERT INTO batches (lane) VALUES (?)", self._lane)
-        return int(next(self._sql("SELECT last_insert_rowid()"))[0])
+        self._sql("INSERT INTO batches (lane) VALUES (?)", self._owner)
+        return int(self._sql("SELECT last_insert_rowid()")[0][0])
 
     def add(self, number: int, entry: BatchRequest, most_cost: float) -> None:
         values = entry.key, _json(entry.attempts), number, most_cost, _json(entry.request)
         sql = "INSERT OR REPLACE INTO batch_requests VALUES (?, ?, ?, ?, ?, ?)"
-        self._sql(sql, self._lane, *values)
+        self._sql(sql, self._owner, *values)
 
     def batch(self, number: int) -> Batch | None:
         sql = "SELECT number, name, remote, named_at FROM batches WHERE number = ?"
-        row = next(self._sql(sql, number), None)
-        return Batch(*row) if row else None
+        rows = self._sql(sql, number)
+        return Batch(*rows[0]) if rows else None
 
     def note(self, number: int, name: str, remote: str | None = None) -> None:
         """On disk before it returns, since money is spent next."""
@@ -105,7 +100,7 @@ class Ledger:
     def size(self, number: int) -> tuple[int, float]:
         """How many of a batch's requests are open, and the most that they can cost."""
         sql = "SELECT count(*), total(most_cost) FROM batch_requests WHERE batch = ?"
-        count, cost = next(self._sql(sql, number))
+        count, cost = self._sql(sql, number)[0]
         return count, cost
 
     def entry(self, number: int, key: str) -> BatchRequest | None:
@@ -113,7 +108,7 @@ class Ledger:
         if batch != number:
             return None
         sql = "SELECT request FROM batch_requests WHERE lane = ? AND key = ?"
-        (request,) = next(self._sql(sql, self._lane, key))
+        (request,) = self._sql(sql, self._owner, key)[0]
         return BatchRequest(key, Request.model_validate_json(request), attempts)
 
     def entries(self, number: int) -> Iterator[BatchRequest]:
@@ -124,10 +119,10 @@ class Ledger:
     def settle(self, key: str, attempts: Attempts) -> None:
         """Take a request out of its batch."""
         sql = "INSERT OR REPLACE INTO batch_requests (lane, key, attempts) VALUES (?, ?, ?)"
-        self._sql(sql, self._lane, key, _json(attempts))
+        self._sql(sql, self._owner, key, _json(attempts))
 
     def forget(self, key: str) -> None:
-        self._sql("DELETE FROM batch_requests WHERE lane = ? AND key = ?", self._lane, key)
+        self._sql("DELETE FROM batch_requests WHERE lane = ? AND key = ?", self._owner, key)
 
     def close(self, number: int) -> None:
         """End a batch. Any request that is still in it is free to go into another."""
@@ -136,27 +131,27 @@ class Ledger:
 
     def learned(self) -> Learned:
         sql = "SELECT learned FROM batch_lanes WHERE lane = ?"
-        return Learned.model_validate_json(next(self._sql(sql, self._lane), ("{}",))[0])
+        rows = self._sql(sql, self._owner)
+        return Learned.model_validate_json(rows[0][0]) if rows else Learned()
 
     def learn(self, **facts: object) -> None:
         known = self.learned()
         if (learned := known.replace(**facts)) != known:
             sql = "INSERT OR REPLACE INTO batch_lanes VALUES (?, ?)"
-            self._sql(sql, self._lane, _json(learned))
+            self._sql(sql, self._owner, _json(learned))
 
     def start_afresh(self) -> None:
         """Let the next run ask again for what failed, and find the server's limits anew."""
         self._sql(
             "DELETE FROM batch_requests WHERE lane = ? AND batch IS NULL "
             "AND json_extract(attempts, '$.failure.reason') = 'request_failed'",
-            self._lane,
+            self._owner,
         )
-        self._sql("DELETE FROM batch_lanes WHERE lane = ?", self._lane)
+        self._sql("DELETE FROM batch_lanes WHERE lane = ?", self._owner)
 
     def _one_by_one(self, sql: str, value: object) -> Iterator[tuple[str, Request]]:
-        """No cursor stays open, so the caller may write, and so may another process."""
         place = 0
-        while rows := list(self._sql(f"{sql} LIMIT 1", place, value)):
+        while rows := self._sql(f"{sql} LIMIT 1", place, value):
             place, key, request = rows[0]
             yield key, Request.model_validate_json(request)
 

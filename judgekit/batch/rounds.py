@@ -5,27 +5,28 @@ import logging
 import math
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from judgekit.batch.judge import BatchedJudge, at_half_price
+from judgekit.batch.lines import Lines
+from judgekit.batch.records import BatchRecords
+from judgekit.batch.service import NoAnswer
+from judgekit.batch.submit import ApiSubmitter, FolderSubmitter
 from judgekit.errors import InputError, RunStopped
+from judgekit.files import PathLike
 from judgekit.judges.cache import CachedJudge
 from judgekit.judges.config import JudgeConfig
+from judgekit.judges.cost import Meter
 from judgekit.judges.probe import Capabilities, probe
 from judgekit.judges.protocol import Failure, Judge, Reply, Request
 from judgekit.judges.served.endpoint import find_endpoint
 from judgekit.judges.served.judge import ServedJudge
 from judgekit.judges.wrapper import Wrapper
 from judgekit.judging.examiner import Examiner, Unscored
-from judgekit.run.batch.judge import BatchedJudge, at_half_price
-from judgekit.run.batch.ledger import BatchStore, Ledger
-from judgekit.run.batch.lines import Lines
-from judgekit.run.batch.offline import OfflineJudge
-from judgekit.run.batch.service import NoAnswer
-from judgekit.run.batch.submit import ApiSubmitter, FolderSubmitter
-from judgekit.run.session import Session
+from judgekit.store.sqlite import Store
 from judgekit.values import digest
 
 log = logging.getLogger(__name__)
@@ -59,41 +60,50 @@ class _PendingRaises(Wrapper):
 
 
 class Batches:
-    """A session's batches, and its store."""
+    """A run's batches: through the Batch API, or in `folder`. `exits` closes what they open."""
 
     examiner = _BatchExaminer
 
-    def __init__(self, session: Session) -> None:
-        settings, store = session.settings, session.settings.store_path
-        assert store
-        self.store, self._session = BatchStore(store), session
-        self._meter, self._exits = session.meter, session.exits
-        self._home = Path(store).resolve().parent
-        self._lock = FileLock(f"{Path(store).resolve()}-batch.lock")
-        self._folder = None if settings.batch_dir is None else Path(settings.batch_dir)
-        self._waits = self._folder is None and settings.wait
+    def __init__(
+        self,
+        store: Store,
+        meter: Meter,
+        exits: AsyncExitStack,
+        *,
+        folder: PathLike | None,
+        wait: bool,
+        dry_run: bool,
+    ) -> None:
+        assert store.path
+        self._store, self._meter, self._exits, self._dry_run = store, meter, exits, dry_run
+        self._home = Path(store.path).resolve().parent
+        self._lock = FileLock(f"{Path(store.path).resolve()}-batch.lock")
+        self._folder = None if folder is None else Path(folder)
+        self._waits = folder is None and wait
         self._submitters: dict[str, ApiSubmitter | FolderSubmitter] = {}
         self._used: dict[BatchedJudge, int] = {}
 
-    async def judge(self, config: JudgeConfig) -> Judge:
+    async def judge(
+        self, config: JudgeConfig, metered: Callable[[Judge, JudgeConfig], Judge]
+    ) -> Judge:
         """Each pass over the rows asks again, and gets the same judge."""
         if known := self._submitters.get(name := config.model_dump_json()):
             return known.judge
         folder, endpoint = self._folder, find_endpoint(config)
         if endpoint.azure and folder is None:
             raise InputError("--batch does not speak Azure's Batch API. Use --batch-dir.")
-        served = ServedJudge(config) if folder is None else OfflineJudge(config)
+        served = ServedJudge(config, offline=folder is not None)
         self._exits.push_async_callback(served.close)
         identity = await served.identify()
-        if self._session.settings.dry_run:
-            counted = self._session.metered(served, at_half_price(config))
-            return CachedJudge(counted, identity, self.store)
+        if self._dry_run:
+            counted = metered(served, at_half_price(config))
+            return CachedJudge(counted, identity, self._store)
         # Seen from the store, a folder is the same when the whole project moves.
         place = folder and os.path.relpath(folder.resolve(), self._home)
-        ledger = Ledger(self.store, digest(identity.fingerprint, place))
-        inner, lines = self._session.metered(served, config), Lines(config, endpoint)
+        records = BatchRecords(self._store, digest(identity.fingerprint, place))
+        inner, lines = metered(served, config), Lines(config, endpoint)
         judge = BatchedJudge(
-            inner, identity, self.store, ledger, lines, self._meter, live=folder is None
+            inner, identity, self._store, records, lines, self._meter, live=folder is None
         )
         self._submitters[name] = (
             ApiSubmitter(judge, self._home) if folder is None else FolderSubmitter(judge, folder)
@@ -113,13 +123,11 @@ class Batches:
         for submitter in self._submitters.values():
             submitter.judge.rehearsing = False
             if stop or not self._awaited:  # After the last pass, which lists the failures.
-                self._exits.callback(submitter.judge.ledger.start_afresh)
+                self._exits.callback(submitter.judge.records.start_afresh)
             for number in sorted(submitter.judge.awaited):
-                batch = submitter.judge.ledger.batch(number)
+                batch = submitter.judge.records.batch(number)
                 if batch and batch.name and isinstance(submitter, FolderSubmitter):
                     log.info("%s", submitter.instructions(batch))
-        if stop:
-            self._session.halt(stop)
         return stop
 
     async def _rounds(self, rehearse: Callable[[], Awaitable[None]]) -> None:
@@ -139,7 +147,7 @@ class Batches:
     async def _rehearse(self, rehearse: Callable[[], Awaitable[None]]) -> None:
         before = [(judge, self._used[judge]) for judge in self._judges if judge.received]
         for judge in self._judges:
-            judge.ledger.want_nothing()
+            judge.records.want_nothing()
             judge.used = judge.received = 0
         await rehearse()
         self._used = {judge: judge.used for judge in self._judges}
@@ -152,7 +160,7 @@ class Batches:
         async with self._alone():
             for submitter in self._submitters.values():
                 for number in sorted(submitter.judge.awaited):
-                    if batch := submitter.judge.ledger.batch(number):
+                    if batch := submitter.judge.records.batch(number):
                         changed |= await submitter.collect(batch)
                     else:  # Another process has read it.
                         submitter.judge.awaited.discard(number)
@@ -183,7 +191,7 @@ class Batches:
     def _budget(self) -> float:
         if self._meter.max_cost is None:
             return math.inf
-        promised = sum(judge.ledger.size(n)[1] for judge in self._judges for n in judge.awaited)
+        promised = sum(judge.records.size(n)[1] for judge in self._judges for n in judge.awaited)
         return max(self._meter.max_cost - (self._meter.spent.cost or 0) - promised, 0)
 
     @asynccontextmanager
