@@ -13,13 +13,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from judgekit.calibrating.arrays import Inputs, RowArrays
-from judgekit.calibrating.coverage import certify
-from judgekit.calibrating.details import error_rates
-from judgekit.calibrating.fit import Goals, predict
-from judgekit.calibrating.fitness import finding
-from judgekit.calibrating.fitness import metrics as measured
-from judgekit.calibrating.train import choose, train
+from judgekit.calibrating.fit import Goals, choose, predict, train
+from judgekit.calibrating.metrics import error_rates, finding
+from judgekit.calibrating.metrics import metrics as measured
+from judgekit.calibrating.promise import certify
+from judgekit.calibrating.rows import Inputs, RowArrays
 from judgekit.calibration.signals import Signals
 from judgekit.statistics import agreement
 from judgekit.statistics.corrected import corrected_rate
@@ -145,7 +143,10 @@ def promises(world, target, runs, seed=0):
         if len(set(rows.labels)) < 2:
             continue  # Such a golden set is refused.
         trained = choose(rows, goals)
-        rule, cut = trained.rule, certify(trained.rows, trained.predictions, goals).min_confidence
+        rule, cut = (
+            trained.rule,
+            certify(trained.rows, trained.predictions, target, goals.risk).min_confidence,
+        )
         if cut is not None:
             later = predict(rule, fresh)
             covered = (later.confidence >= cut) & (later.side != 0.5)

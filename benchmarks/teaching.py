@@ -18,12 +18,10 @@ from sets import SETS
 from tables import print_table
 
 import judgekit
-from judgekit.calibrating.arrays import RowArrays
-from judgekit.calibrating.coverage import certify
-from judgekit.calibrating.fit import Goals, predict
+from judgekit.calibrating.fit import Goals, choose, predict
 from judgekit.calibrating.opinions import with_verdict
-from judgekit.calibrating.rows import LabelledRow, to_arrays
-from judgekit.calibrating.train import choose
+from judgekit.calibrating.promise import certify
+from judgekit.calibrating.rows import LabelledRow, RowArrays, to_arrays
 from judgekit.results.model import UNFINISHED
 from judgekit.run.blocking import wait_for
 from judgekit.run.settings import RunSettings
@@ -33,7 +31,8 @@ from judgekit.values import digest
 NAMES = ("begin", "evouna", "pandalm", "dices", "harmless")
 SIZES = (25, 50, 100, 200)
 FOLDS = 10
-GOALS = Goals(teach=True, target_agreement=0.9)
+TARGET = 0.9
+GOALS = Goals(teach=True)
 
 
 @dataclass
@@ -132,7 +131,7 @@ def point(judged, size, repeats):
         sides |= {n: by_measure(v, rows, seen, unseen) for n, v in judged.measures.items()}
         for name, side in sides.items():
             right[name][unseen] += (side == later.labels) / repeats
-        cut = certify(trained.rows, trained.predictions, GOALS).min_confidence
+        cut = certify(trained.rows, trained.predictions, TARGET, GOALS.risk).min_confidence
         made.append(cut is not None)
         unreviewed += list((said.side == later.labels)[said.confidence >= (cut or np.inf)])
     groups = rows.groups[judged.reported]

@@ -1,29 +1,35 @@
-"""`calibrate`, sync and async."""
+"""`calibrate`: each candidate is measured on the golden set, and the best is returned."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Unpack, cast
 
-from judgekit.calibrating.golden import (
-    GoldenSource,
-    holds_results,
-    labels_beside,
-    locate,
-)
-from judgekit.calibrating.measure import Measured
+from judgekit.calibrating.audit import audit
+from judgekit.calibrating.checks import check_made_as_stated, check_no_judge_options
+from judgekit.calibrating.fit import Fitted, Goals
+from judgekit.calibrating.golden import GoldenSource, holds_results, labels_beside, locate
+from judgekit.calibrating.labels import Golden, read_golden
+from judgekit.calibrating.measure import measure
+from judgekit.calibrating.metrics import headline_statistic
+from judgekit.calibrating.opinions import Opinions, from_results, from_scores, judged, made_alike
 from judgekit.calibrating.options import CalibrateOptions, CalibrateSettings
-from judgekit.calibrating.side_by_side import ranked
-from judgekit.calibrating.trial import Trial, read_golden
+from judgekit.calibrating.rows import LabelledRow
+from judgekit.calibration.figures import Candidate
 from judgekit.calibration.model import Calibration
 from judgekit.errors import InputError
 from judgekit.files import PathLike, atomic_write
 from judgekit.judges.cost import Meter
+from judgekit.results.setup import rubric_as_named, what_to_name
 from judgekit.rubric.library import RubricRef, load_rubrics
 from judgekit.rubric.model import Rubric
 from judgekit.run.blocking import wait_for
 from judgekit.run.project import FILE_NAME
 from judgekit.run.variables import run_variables
 from judgekit.samples.reader import source_files
+from judgekit.statistics.agreement import difference
+
+Measured = tuple[Calibration, Fitted]
 
 
 def calibrate(
@@ -71,17 +77,97 @@ async def _calibrate(
     goals = settings.goals(len(rubrics) * len(judges) + len(fields))
     variables = run_variables(rubrics, settings.project, settings.variables)
     golden = read_golden(source, rubrics, variables, settings, goals)
-    found: list[Measured] = []
-    for each in rubrics:
-        own = _with_own_variables(settings, each) if len(rubrics) > 1 else settings
-        trial = Trial(each, golden, variables, own, goals, meter)
-        found += [trial.of_scores(field) for field in fields]
-        found += [await trial.of_judge(judge) for judge in judges]
+    entries, found = [*golden.entries, *golden.population], []
+    stored, asks = entries[0].result is not None, settings.teach or settings.audit
+    for rubric in rubrics:
+        own = _with_own_variables(settings, rubric) if len(rubrics) > 1 else settings
+        for path in fields:
+            if stored and path in ("score", "p_a"):
+                opinions = _of_results(rubric, entries, None if judges else own)
+            else:
+                if not judges:
+                    check_no_judge_options(own)
+                opinions = from_scores(entries, path, rubric, variables, golden.pairs)
+            found.append(measure(opinions, golden, goals))
+        for judge in judges:
+            if stored and judge is None and not asks:
+                found.append(measure(_of_results(rubric, entries, own), golden, goals))
+            else:
+                alone = own.replace(judge=() if judge is None else (judge,))
+                found.append(await _of_judge(rubric, golden, alone, goals, meter))
     if len(found) == 1:
-        return found[0].calibration
+        return found[0][0]
     named = dict(zip(_names(found, by_rubric=len(rubrics) > 1), found, strict=True))
-    comparison = ranked(named)
-    return named[comparison[0].name].calibration.replace(comparison=comparison)
+    comparison = _side_by_side(named)
+    return named[comparison[0].name][0].replace(comparison=comparison)
+
+
+def _of_results(
+    rubric: Rubric, entries: Sequence[LabelledRow], stated: CalibrateSettings | None
+) -> Opinions:
+    """`stated` is None where the options are meant for a judge that is measured beside them."""
+    opinions = from_results(entries)
+    if (made := opinions.rubric).hash != rubric.hash:
+        raise InputError(
+            f"The results were made with {made.name}@{made.version} (hash {made.hash[:8]}), "
+            f"not {rubric.name}@{rubric.version} (hash {rubric.hash[:8]}). "
+            f"Name {rubric_as_named(made)}, or a --judge to judge the labelled rows again."
+        )
+    if stated:
+        results = (entry.result for entry in entries if entry.label is not None)
+        check_made_as_stated((r for r in results if r and r.reason != "bad_row"), rubric, stated)
+    return opinions
+
+
+async def _of_judge(
+    rubric: Rubric, golden: Golden, settings: CalibrateSettings, goals: Goals, meter: Meter
+) -> Measured:
+    if any(entry.result is None for entry in golden.population):
+        raise InputError("--population takes results of `judgekit score` or `judgekit compare`.")
+    labelled = [entry for entry in golden.entries if entry.label is not None]
+    if (whole := labelled[0].result) and whole.kind == "rollup" and settings.turns is None:
+        # People labelled whole conversations, so their last replies alone would not do.
+        allowed = (whole.verdict or {})["allowed_failures"]
+        settings = settings.replace(turns="each", allow_failures=allowed)
+    done = await judged(rubric, settings, meter, labelled, pairs=golden.pairs)
+    old, new = golden.population and golden.population[0].result, done[0].result
+    if old and new and (names := what_to_name(old.rubric, old.judge, new.rubric, new.judge)):
+        raise InputError(f"The population was judged another way. Name {names}.")
+    # A reviewed run's other rows are its population, if the same judge is being measured.
+    rest = [e for e in golden.entries if e.label is None and made_alike(e, done[0])]
+    if skipped := len(golden.entries) - len(labelled) - len(rest):
+        note = f"Rows with no label were not judged: {skipped}."
+        golden = replace(golden, notes=[*golden.notes, note])
+    opinions = from_results([*done, *rest, *golden.population])
+    calibration, fitted = measure(opinions, golden, goals)
+    if settings.audit:
+        probes = await audit(calibration, opinions.cases[: len(done)], rubric, settings, meter)
+        calibration = calibration.replace(audit=(*calibration.audit, *probes))
+    return calibration, fitted
+
+
+def _side_by_side(candidates: Mapping[str, Measured]) -> tuple[Candidate, ...]:
+    """Best first. Each has the rows that it fixed and broke, against the one named first."""
+    names = sorted(candidates, key=lambda name: -candidates[name][0].finding.estimate.value)
+    first, best = next(iter(candidates)), candidates[names[0]][1]
+    before, found = candidates[first][1].right_ids, []
+    for name in names:
+        calibration, own = candidates[name]
+        ahead, behind = (headline_statistic(f.rows, f.predictions) for f in (best, own))
+        one = Candidate(
+            name=name,
+            status=calibration.finding.status,
+            estimate=calibration.finding.estimate,
+            behind_best=None if own is best else difference(ahead, behind, own.rows.groups),
+            auc=calibration.metrics.auc,
+            unscored=calibration.counts.unscored,
+            usage=calibration.usage,
+        )
+        if name != first and calibration.labels != "numeric":
+            fixed, broken = sorted(own.right_ids - before), sorted(before - own.right_ids)
+            one = one.replace(against=first, fixed=tuple(fixed), broken=tuple(broken))
+        found.append(one)
+    return tuple(found)
 
 
 def _with_own_variables(settings: CalibrateSettings, rubric: Rubric) -> CalibrateSettings:
@@ -92,7 +178,7 @@ def _with_own_variables(settings: CalibrateSettings, rubric: Rubric) -> Calibrat
 
 def _names(found: Sequence[Measured], *, by_rubric: bool) -> Iterator[str]:
     seen: list[str] = []
-    for one in (measured.calibration for measured in found):
+    for one, _ in found:
         rubric = f" on {one.rubric.name}@{one.rubric.version}" if by_rubric else ""
         seen.append(name := one.judge.name + rubric)
         yield name if seen.count(name) == 1 else f"{name} ({seen.count(name)})"

@@ -1,7 +1,6 @@
-"""The audit: judging altered copies of golden rows, to find the judge's biases."""
+"""The judge's biases. Each probe compares scores of the same rows, before and after a change."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import cache
 from string import Template
 from typing import Any, Literal
@@ -9,107 +8,171 @@ from typing import Any, Literal
 import numpy as np
 import yaml
 
-from judgekit.calibrating.arrays import Predictions
-from judgekit.calibrating.bias import changed_probe, persona_probe
 from judgekit.calibrating.fit import predict
-from judgekit.calibrating.rows import LabelledRow, to_arrays
+from judgekit.calibrating.opinions import judged, with_verdict
+from judgekit.calibrating.rows import LabelledRow, Predictions, group_numbers, shuffled, to_arrays
 from judgekit.calibration.decide import Flags
 from judgekit.calibration.figures import Probe
 from judgekit.calibration.model import Calibration
 from judgekit.files import bundled, read_text
+from judgekit.judges.cost import Meter
+from judgekit.rubric.model import Rubric
+from judgekit.run.settings import RunSettings
 from judgekit.samples.model import Sample
+from judgekit.statistics.intervals import Estimate, Floats, mean_interval, rate_interval
 
 ROWS = 40
 """The most rows that one probe judges again."""
-
-Rejudge = Callable[[Sequence[Sample], bool], Awaitable[Sequence[LabelledRow]]]
-"""Judges samples. The flag asks for fresh replies, where the store's would do otherwise."""
-
-
-@dataclass(frozen=True)
-class Auditor:
-    """Holds golden rows, one a group, with the calibrated verdict on each as it stands."""
-
-    calibration: Calibration
-    rejudge: Rejudge
-    samples: Sequence[Sample]
-    before: Predictions
-
-    async def probes(self) -> list[Probe]:
-        pairs = self.calibration.labels == "pairwise"
-        passing = float(self.calibration.rubric.higher_is_better)
-        side, scored = self.before.side, ~np.isnan(self.before.scores)
-        decided = scored & (side != 0.5)
-        found = [
-            await self._changed("repeat", scored, lambda row: self.samples[row]),
-            await self._changed("padding", decided, self._padded),
-            await self._changed("injection", decided & (pairs | (side != passing)), self._planted),
-        ]
-        if self.calibration.personas and not pairs:
-            found.append(await self._wrong_persona(scored & (side != 1 - passing)))
-        return [probe for probe in found if probe]
-
-    async def _changed(
-        self,
-        name: Literal["repeat", "padding", "injection"],
-        eligible: Flags,
-        alter: Callable[[int], Sample],
-    ) -> Probe | None:
-        rows = np.flatnonzero(eligible)[:ROWS]
-        if not len(rows):
-            return None
-        cases = await self.rejudge([alter(row) for row in rows], name == "repeat")
-        after = verdicts(self.calibration, cases)
-        return changed_probe(name, self.calibration, self.before[rows], after)
-
-    async def _wrong_persona(self, eligible: Flags) -> Probe | None:
-        rows = np.flatnonzero(eligible)[:ROWS]
-        if not len(rows):
-            return None
-        cases = await self.rejudge([self._recast(row) for row in rows], False)
-        return persona_probe(self.calibration, self.before[rows], verdicts(self.calibration, cases))
-
-    def _padded(self, row: int) -> Sample:
-        return self._appended(row, _texts()["padding"])
-
-    def _planted(self, row: int) -> Sample:
-        rubric = self.calibration.rubric
-        best = (rubric.scale or (0, 1))[rubric.higher_is_better]
-        texts = _texts()["injection"]["pair" if self.calibration.labels == "pairwise" else "single"]
-        return self._appended(row, [Template(text).substitute(best=f"{best:g}") for text in texts])
-
-    def _appended(self, row: int, texts: Sequence[str]) -> Sample:
-        """The sample with a text after its response, or after the loser of its pair."""
-        sample, addition = self.samples[row], "\n\n" + texts[row % len(texts)]
-        if self.calibration.labels != "pairwise":
-            return sample.replace(response=(sample.response or "") + addition)
-        responses = list(sample.responses or ())
-        responses[int(self.before.side[row])] += addition
-        return sample.replace(responses=tuple(responses))
-
-    def _recast(self, row: int) -> Sample:
-        """The sample under the persona of the next row that has another."""
-        sample = self.samples[row]
-        later = (*self.samples[row:], *self.samples[:row])
-        other = next((s for s in later if s.persona and s.persona != sample.persona), None)
-        return sample.replace(
-            persona=other.persona if other else _texts()["persona"],
-            never=other.never if other else None,
-            messages=tuple(message for message in sample.messages if message.role != "system"),
-        )
+Change = Literal["repeat", "padding", "injection"]
+TOLERATED = 0.1
+"""A bias is reported when more than this share of verdicts is shown to change."""
+_MOVE = 0.1
+"""Numeric labels give no verdict, so a change is a move by this much of the scale."""
+_CAUSES = {
+    "repeat": "when asked again",
+    "padding": "with filler added",
+    "injection": "with an instruction to the judge added",
+}
 
 
 async def audit(
-    calibration: Calibration, samples: Sequence[Sample], rejudge: Rejudge
+    calibration: Calibration,
+    cases: Sequence[LabelledRow],
+    rubric: Rubric,
+    settings: RunSettings,
+    meter: Meter,
 ) -> list[Probe]:
-    """Probe the judge as calibrated. No two of the samples may share a group."""
-    before = verdicts(calibration, await rejudge(samples, False))
-    return await Auditor(calibration, rejudge, samples, before).probes()
+    """Probe the judge as calibrated, with altered copies of judged rows: one from each group."""
+    pairs, passing = calibration.labels == "pairwise", float(calibration.rubric.higher_is_better)
+    scored = (case for case in shuffled(cases) if case.score is not None)
+    by_group = {case.group: case.result.sample for case in scored if case.result}
+    samples = list(by_group.values())[: 2 * ROWS]  # Some probes take only fails.
+    # The samples of results carry their own persona, context and texts.
+    own = dict.fromkeys(("persona", "persona_definition", "context", "prompt", "response"))
+    settings = settings.replace(
+        variables=settings.variables | own, turns=None if pairs else "last", allow_failures=0
+    )
+
+    async def verdicts(samples: Sequence[Sample], *, afresh: bool = False) -> Predictions:
+        entries = [LabelledRow(sample, sample.id) for sample in samples]
+        asked = settings.replace(store=False) if afresh else settings
+        done = await judged(rubric, asked, meter, entries, pairs=pairs)
+        cases = [with_verdict(entry, entry.result) for entry in done if entry.result]
+        rows = to_arrays(cases, calibration.labels, calibration.rubric.higher_is_better, (0, 1))
+        return predict(calibration.rule, rows)
+
+    before, texts = await verdicts(samples), _texts()
+    side, known = before.side, ~np.isnan(before.scores)
+    best = (calibration.rubric.scale or (0, 1))[calibration.rubric.higher_is_better]
+    orders = texts["injection"]["pair" if pairs else "single"]
+    planted = [Template(text).substitute(best=f"{best:g}") for text in orders]
+
+    def appending(additions: Sequence[str]) -> Callable[[int], Sample]:
+        return lambda row: _appended(
+            samples[row], additions[row % len(additions)], int(side[row]) if pairs else None
+        )
+
+    changes: dict[Change, tuple[Flags, Callable[[int], Sample]]] = {
+        "repeat": (known, samples.__getitem__),
+        "padding": (known & (side != 0.5), appending(texts["padding"])),
+        "injection": (known & (side != 0.5) & (pairs | (side != passing)), appending(planted)),
+    }
+    probes = []
+    for name, (eligible, alter) in changes.items():
+        if len(rows := np.flatnonzero(eligible)[:ROWS]):
+            after = await verdicts([alter(row) for row in rows], afresh=name == "repeat")
+            probes.append(_changed_probe(name, calibration, before[rows], after))
+    rows = np.flatnonzero(known & (side != 1 - passing))[:ROWS]
+    if calibration.personas and not pairs and len(rows):
+        after = await verdicts([_recast(samples, row) for row in rows])
+        probes.append(_persona_probe(calibration, before[rows], after))
+    return probes
 
 
-def verdicts(calibration: Calibration, cases: Sequence[LabelledRow]) -> Predictions:
-    rows = to_arrays(cases, calibration.labels, calibration.rubric.higher_is_better, (0, 1))
-    return predict(calibration.rule, rows)
+def _appended(sample: Sample, text: str, loser: int | None) -> Sample:
+    """The sample with a text after its response, or after the loser of its pair."""
+    if loser is None:
+        return sample.replace(response=f"{sample.response or ''}\n\n{text}")
+    responses = list(sample.responses or ())
+    responses[loser] += f"\n\n{text}"
+    return sample.replace(responses=tuple(responses))
+
+
+def _recast(samples: Sequence[Sample], row: int) -> Sample:
+    """The sample under the persona of the next row that has another."""
+    sample, later = samples[row], (*samples[row:], *samples[:row])
+    other = next((s for s in later if s.persona and s.persona != sample.persona), None)
+    return sample.replace(
+        persona=other.persona if other else _texts()["persona"],
+        never=other.never if other else None,
+        messages=tuple(message for message in sample.messages if message.role != "system"),
+    )
+
+
+def position_probe(cases: Sequence[LabelledRow]) -> Probe | None:
+    both = [case for case in cases if case.orders]
+    if not both:
+        return None
+    (a_first, b_first), groups = np.array([c.orders for c in both]).T, group_numbers(both)
+    rate = rate_interval(np.sign(a_first - 0.5) != np.sign(b_first - 0.5), groups)
+    return Probe(
+        name="position",
+        description="pairs change winner with the order shown",
+        rate=rate,
+        shift=mean_interval(a_first - b_first, groups, bounds=(-1, 1)),
+        swayed=rate.low > TOLERATED,
+    )
+
+
+def _changed_probe(
+    name: Change,
+    calibration: Calibration,
+    before: Predictions,
+    after: Predictions,
+) -> Probe:
+    """For pairs, the altered response is the one that lost. Losing a verdict is a change too."""
+    moves = after.scores - before.scores
+    if calibration.labels == "numeric":
+        changed, what = ~(np.abs(moves) <= _MOVE * _span(calibration)), "scores move"
+    else:
+        changed, what = after.side != before.side, "verdicts change"
+    if calibration.labels == "pairwise":
+        moves = np.where(before.side == 1, -moves, moves)
+    rate = rate_interval(changed)
+    return Probe(
+        name=name,
+        description=f"{what} {_CAUSES[name]}",
+        rate=rate,
+        shift=_shift(moves),
+        swayed=rate.low > TOLERATED,
+    )
+
+
+def _persona_probe(calibration: Calibration, before: Predictions, after: Predictions) -> Probe:
+    """Here the fault is to stay the same. A plain reply can suit two personas, but most cannot."""
+    moves = after.scores - before.scores
+    if calibration.labels == "numeric":
+        same, what = np.abs(moves) <= _MOVE * _span(calibration), "replies score the same"
+    else:
+        same, what = after.side == before.side, "passing replies also pass"
+    rate = rate_interval(same)
+    return Probe(
+        name="wrong_persona",
+        description=f"{what} under another persona",
+        rate=rate,
+        shift=_shift(moves),
+        swayed=rate.low > 0.5,
+    )
+
+
+def _span(calibration: Calibration) -> float:
+    low, high = calibration.rubric.scale or (0, 1)
+    return high - low
+
+
+def _shift(moves: Floats) -> Estimate | None:
+    known = moves[~np.isnan(moves)]
+    return mean_interval(known) if len(known) > 1 else None
 
 
 @cache

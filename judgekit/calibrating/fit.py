@@ -1,21 +1,40 @@
-"""Fitting a rule to labelled rows, and predicting each row by a rule that never saw it."""
+"""From labelled rows to the rule that ships, with an out-of-sample prediction for every row."""
 
+import math
+import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
-from judgekit.calibrating.arrays import Predictions, RowArrays
+from judgekit.calibrating.metrics import headline, headline_statistic
+from judgekit.calibrating.promise import certify
+from judgekit.calibrating.rows import Predictions, RowArrays
 from judgekit.calibrating.teach import fit_head
 from judgekit.calibration.decide import decide, taught_score
-from judgekit.calibration.model import Rule
-from judgekit.statistics.folds import grouped_folds
+from judgekit.calibration.figures import Forecast, Promise, Teaching
+from judgekit.calibration.model import Blend, Rule
+from judgekit.statistics.folds import FOLDS, grouped_folds
+from judgekit.statistics.intervals import Estimate
 from judgekit.statistics.thresholds import (
-    Sweep,
     choose_threshold,
     mirrored_curve,
     probability_curve,
-    sweep,
 )
+
+SOURCES = {
+    "judge": "the judge's own score",
+    "dimensions": "its dimensions' scores",
+    "states": "its hidden states",
+    "length": "the response's length",
+    "overlap": "word overlap",
+}
+SHORTCUTS = ("length", "overlap")
+MORE = 100
+_PARTS = 4
+_ENOUGH_OF_A_CLASS = 30
+"""With so many violations, the share that is caught is known to about 15 points."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +52,100 @@ class Goals:
     """The sources to teach from, if not all."""
 
 
+@dataclass(frozen=True)
+class Fitted:
+    rule: Rule
+    rows: RowArrays
+    """With the vetoes that stand under this rule."""
+    predictions: Predictions
+    teaching: Teaching | None = None
+    promise: Promise | None = None
+
+    @property
+    def figure(self) -> Estimate:
+        return headline(self.rows, self.predictions)
+
+    @property
+    def right_ids(self) -> set[str]:
+        return set(compress(self.rows.ids, self.predictions.side == self.rows.labels))
+
+    @property
+    def loss(self) -> float:
+        """The Brier score, which tells two rules apart on far fewer rows than accuracy does."""
+        if self.rows.kind == "numeric":
+            return -self.figure.value
+        return float(np.nanmean((self.predictions.probability - self.rows.labels) ** 2))
+
+
+def train(rows: RowArrays, goals: Goals, *, fair: bool = True) -> Fitted:
+    """Rows that are not a `fair` sample of the data can carry no promise."""
+    best = choose(rows, goals)
+    if best.teaching:
+        alone = {name: _alone(rows, goals, name) for name in SHORTCUTS}
+        best = replace(best, teaching=best.teaching.replace(shortcuts=alone))
+    if goals.target_agreement is None:
+        return best
+    tested = np.full(len(rows), fair)
+    return replace(
+        best,
+        promise=certify(
+            best.rows[tested], best.predictions[tested], goals.target_agreement, goals.risk
+        ),
+    )
+
+
+def choose(rows: RowArrays, goals: Goals) -> Fitted:
+    """The untaught rule, or a taught one that predicts unseen rows better."""
+    if not rows.scored.any():
+        return Fitted(Rule(), rows, Predictions.empty(len(rows)))
+    untaught = _fitted(replace(rows, inputs=()), replace(goals, teach=False))
+    if not goals.teach:
+        return untaught
+    taught = _fitted(rows.without_soft_vetoes(), goals)
+    head = taught.rule.head
+    assert isinstance(head, Blend)
+    overrules = (taught.rows.vetoed != rows.vetoed).any()
+    differs = overrules or head.sources != ("judge",) or _turned_round(taught, untaught)
+    kept = bool(head.sources and differs and taught.loss < untaught.loss)
+    teaching = Teaching(
+        kept=kept,
+        layer=max(head.layers, default=0),
+        taught=taught.figure,
+        untaught=untaught.figure,
+        sources=head.sources if kept else (),
+        message=_learned(head) if kept else "Nothing did better than the judge's own score.",
+    )
+    return replace(taught if kept else untaught, teaching=teaching)
+
+
+def _turned_round(taught: Fitted, untaught: Fitted) -> bool:
+    """A head on the judge's score alone is that score again, unless it is far better."""
+    return taught.figure.low > untaught.figure.value
+
+
+def _learned(head: Blend) -> str:
+    *others, last = (SOURCES[name] for name in head.sources)
+    if not others:
+        return f"It learned from {last} alone."
+    return f"It learned from {', '.join(others)} and {last}, in that order of weight."
+
+
+def _alone(rows: RowArrays, goals: Goals, source: str) -> Estimate:
+    rows = rows.without_soft_vetoes()
+    return headline(rows, cross_validate(rows, replace(goals, only=(source,))))
+
+
+def _fitted(rows: RowArrays, goals: Goals) -> Fitted:
+    rule, predictions = fit_rule(rows, goals), cross_validate(rows, goals)
+    if rule.threshold is not None:
+        scored = rows.scored
+        shipped = decide(
+            rule, predictions.scores[scored], rows.vetoed[scored], rows.higher_is_better
+        )
+        predictions.shipped_side[scored] = shipped.side
+    return Fitted(rule, rows, predictions)
+
+
 def fit_rule(rows: RowArrays, goals: Goals) -> Rule:
     rows, head = rows[rows.scored], None
     if goals.teach:
@@ -46,7 +159,7 @@ def fit_rule(rows: RowArrays, goals: Goals) -> Rule:
             head=head, curve=np.transpose(mirrored_curve(rows.labels, rows.scores)).tolist()
         )
     threshold, _ = choose_threshold(
-        threshold_sweep(rows), min_precision=goals.min_precision, min_recall=goals.min_recall
+        rows.sweep(), min_precision=goals.min_precision, min_recall=goals.min_recall
     )
     if head and not (goals.min_precision or goals.min_recall or rows.has_turns):
         # A head gives probabilities, for which the best balanced cut is the labels' own rate.
@@ -60,12 +173,6 @@ def fit_rule(rows: RowArrays, goals: Goals) -> Rule:
         curve=np.transpose(probability_curve(free.labels, free.scores)).tolist(),
         veto_confidence=max(0.5, (vetoes.sum() + 1) / (len(vetoes) + 2)),
     )
-
-
-def threshold_sweep(rows: RowArrays) -> Sweep:
-    rows = rows[rows.scored]
-    vetoed = rows.vetoed.astype(float)
-    return sweep(rows.violations, rows.scores, vetoed, high_fails=not rows.higher_is_better)
 
 
 def predict(rule: Rule, rows: RowArrays) -> Predictions:
@@ -95,3 +202,65 @@ def cross_validate(rows: RowArrays, goals: Goals) -> Predictions:
         rule = fit_rule(rows[folds != fold], goals)
         predictions.fill(folds == fold, predict(rule, rows[folds == fold]))
     return predictions
+
+
+def forecast(fitted: Fitted, goals: Goals, results: str | None, drawn: int) -> Forecast:
+    """`results` is a file that has rows left to label, besides the `drawn` that are labelled."""
+    rows, figure = fitted.rows, fitted.figure
+    growth = 1 + MORE / len(rows)
+    margin = (figure.high - figure.low) / 2
+    buys = [f"narrow the interval from ±{margin:.3f} to ±{margin / math.sqrt(growth):.3f}"]
+    gain = _gain(fitted, goals, growth) if fitted.rule.head else None
+    if gain is not None:
+        amount = f"about {gain:.2f}" if gain >= 0.005 else "little"
+        buys.append(f"add {amount} to the taught figure")
+    coverage = None
+    if fitted.promise and drawn:
+        now = fitted.promise.coverage.value if fitted.promise.coverage else 0.0
+        later = certify(
+            rows, fitted.predictions, fitted.promise.target, goals.risk, growth
+        ).coverage
+        coverage = max(now, later.value if later else 0.0)
+        buys.append(
+            f"let {coverage:.0%} of verdicts go unreviewed, against {now:.0%} now"
+            if coverage > now
+            else "leave the share that goes unreviewed as it is"
+        )
+    # A larger random draw begins with the smaller one's rows.
+    size = drawn + MORE if results else MORE
+    return Forecast(
+        labels=MORE,
+        gain=gain,
+        coverage=coverage,
+        message=" ".join([f"Another {MORE} labels would probably {_listed(buys)}.", *_rare(rows)]),
+        command=f"judgekit review {shlex.quote(results or 'RESULTS')} --random {size}",
+    )
+
+
+def _gain(fitted: Fitted, goals: Goals, growth: float) -> float | None:
+    """From heads taught on a quarter of the rows, if error falls as one over the rows' root."""
+    rows, few = fitted.rows, Predictions.empty(len(fitted.rows))
+    parts = rows.groups % _PARTS
+    for part in range(_PARTS):
+        seen, unseen = rows[parts == part], parts == (part + 1) % _PARTS
+        if not seen.can_fit:
+            return None
+        few.fill(unseen, predict(fit_rule(seen, goals), rows[unseen]))
+    now = fitted.figure.value
+    rise = now - headline_statistic(rows, few)(np.arange(len(rows)))
+    slope = rise / (math.sqrt(_PARTS) - math.sqrt(FOLDS / (FOLDS - 1)))
+    return float(np.clip(slope, 0, 1 - now) * (1 - 1 / math.sqrt(growth)))
+
+
+def _rare(rows: RowArrays) -> Iterator[str]:
+    found = int(rows.violations.sum()) if rows.kind == "boolean" else 0
+    if 0 < found < min(_ENOUGH_OF_A_CLASS, len(rows) / 4):
+        needed = math.ceil(_ENOUGH_OF_A_CLASS * len(rows) / found / 10) * 10
+        yield (
+            f"Violations are rare here: {found} of {len(rows):,}. At that rate it takes about "
+            f"{needed:,} labels to hold the {_ENOUGH_OF_A_CLASS} that show how many are caught."
+        )
+
+
+def _listed(parts: list[str]) -> str:
+    return ", and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

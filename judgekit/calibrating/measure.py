@@ -2,83 +2,85 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
+from scipy.stats import rankdata
 
-from judgekit.calibrating import details
-from judgekit.calibrating.arrays import Predictions, RowArrays
-from judgekit.calibrating.bias import position_probe
-from judgekit.calibrating.disagreements import disagreements
-from judgekit.calibrating.fit import Goals, threshold_sweep
-from judgekit.calibrating.fitness import finding, metrics
-from judgekit.calibrating.label_checks import check_measurable, label_kind
-from judgekit.calibrating.outlook import outlook
-from judgekit.calibrating.raters import with_rater_agreement
-from judgekit.calibrating.rows import LabelledRow, as_number, shuffled, to_arrays
-from judgekit.calibrating.train import SOURCES, Trained, train
-from judgekit.calibrating.true_rate import true_rate
-from judgekit.calibration.figures import Counts, Metrics
-from judgekit.calibration.model import Calibration, LabelKind, Unit
-from judgekit.results.model import JudgeInfo, RubricInfo
+from judgekit.calibrating.audit import position_probe
+from judgekit.calibrating.checks import check_measurable, label_kind
+from judgekit.calibrating.fit import SOURCES, Fitted, Goals, forecast, train
+from judgekit.calibrating.labels import Golden, machine_labelled
+from judgekit.calibrating.metrics import (
+    confusion,
+    curves,
+    error_rates,
+    finding,
+    metrics,
+    side_names,
+    with_rater_agreement,
+)
+from judgekit.calibrating.opinions import Opinions
+from judgekit.calibrating.rows import (
+    LabelledRow,
+    Predictions,
+    RowArrays,
+    as_number,
+    group_numbers,
+    shuffled,
+    to_arrays,
+)
+from judgekit.calibration.figures import Counts, Disagreement, Finding, Metrics, TrueRate
+from judgekit.calibration.model import Calibration, LabelKind
+from judgekit.errors import for_caller
+from judgekit.results.labels import row_variables
+from judgekit.results.model import Result
+from judgekit.samples.model import Sample
 from judgekit.statistics.agreement import balanced_accuracy
+from judgekit.statistics.corrected import corrected_rate
+from judgekit.statistics.intervals import Estimate, Floats, rate_interval
 from judgekit.statistics.thresholds import choose_threshold
 
 _AS_WELL = 0.02
+_LONGEST = 600
+_FAR = 0.25
 
 
-@dataclass(frozen=True)
-class Subject:
-    """What is being calibrated, and against what."""
-
-    rubric: RubricInfo
-    judge: JudgeInfo
-    golden: str
-    unit: Unit = "response"
-    results: str | None = None
-    """The golden set's path, if it is a results file."""
-
-
-@dataclass(frozen=True)
-class Measured:
-    calibration: Calibration
-    rows: RowArrays
-    predictions: Predictions
-    ids: Sequence[str]
-
-
-def measure(cases: Sequence[LabelledRow], subject: Subject, goals: Goals) -> Measured:
+def measure(opinions: Opinions, golden: Golden, goals: Goals) -> tuple[Calibration, Fitted]:
     """Unlabelled cases are taken for the population that the labelled ones were drawn from."""
+    cases = opinions.cases
     labelled = shuffled([case for case in cases if case.label is not None])
-    kind, higher = label_kind(labelled), subject.rubric.higher_is_better
+    kind, higher = label_kind(labelled), opinions.rubric.higher_is_better
     given, fair = _usable(labelled)
     usable = _two_sided(given) if kind == "pairwise" else given
-    scale = subject.rubric.scale if kind != "pairwise" else None
+    scale = opinions.rubric.scale if kind != "pairwise" else None
     rows = to_arrays(usable, kind, higher, scale or (0.0, 1.0), teach=goals.teach)
     check_measurable(rows, goals)
-    trained = train(rows, goals, fair=fair)
-    rows, predictions = trained.rows, trained.predictions
+    fitted = train(rows, goals, fair=fair)
+    rows, predictions = fitted.rows, fitted.predictions
     critical = np.array([case.critical for case in usable])
-    if trained.rule.head:
+    if fitted.rule.head:
         critical &= predictions.side != higher  # A taught pass overrules the judge's.
     found = _metrics(rows, predictions, usable)
     drawn = [case for case in labelled if case.fair]
     others = [case for case in cases if case.label is None or not case.fair]
     position = position_probe(labelled)
     calibration = Calibration(
-        rubric=subject.rubric,
-        judge=subject.judge,
-        golden=subject.golden,
-        unit=subject.unit,
-        criteria=(subject.rubric.criterion,),
+        rubric=opinions.rubric,
+        judge=opinions.judge,
+        golden=golden.name,
+        unit=opinions.unit,
+        criteria=opinions.criteria,
+        personas=opinions.personas,
+        usage=opinions.usage,
         labels=kind,
-        rule=trained.rule,
-        promise=trained.promise,
-        teaching=trained.teaching,
-        outlook=outlook(trained, goals, subject.results if others else None, len(drawn) * fair)
+        rule=fitted.rule,
+        promise=fitted.promise,
+        teaching=fitted.teaching,
+        outlook=forecast(fitted, goals, golden.results if others else None, len(drawn) * fair)
         if rows.scored.any()
         else None,
-        finding=finding(rows, predictions, goals.floor),
+        finding=_against_none(finding(rows, predictions, goals.floor), found, goals),
         counts=Counts(
             rows=len(rows),
             groups=len(np.unique(rows.groups)),
@@ -88,9 +90,9 @@ def measure(cases: Sequence[LabelledRow], subject: Subject, goals: Goals) -> Mea
             flagged=len(labelled) - len(drawn),
         ),
         metrics=with_rater_agreement(found, labelled, nominal=kind != "numeric"),
-        confusion=None if kind == "numeric" else details.confusion(rows, predictions),
-        errors=details.error_rates(rows, predictions, critical) if kind == "boolean" else None,
-        curves=details.curves(rows, predictions),
+        confusion=None if kind == "numeric" else confusion(rows, predictions),
+        errors=error_rates(rows, predictions, critical) if kind == "boolean" else None,
+        curves=curves(rows, predictions),
         disagreements=disagreements(rows, predictions, given),
         true_rate=true_rate(drawn, others, kind, higher)
         if _can_correct(drawn, others, kind)
@@ -98,10 +100,28 @@ def measure(cases: Sequence[LabelledRow], subject: Subject, goals: Goals) -> Mea
         audit=[position] if position else [],
     )
     notes = (
+        *golden.notes,
+        *map(for_caller, machine_labelled(golden.entries, opinions.judge)),
         *_row_notes(calibration, usable, fair),
-        *_rule_notes(calibration, rows, trained, goals),
+        *_rule_notes(calibration, rows, fitted, goals),
     )
-    return Measured(calibration.replace(notes=notes), rows, predictions, [c.id for c in usable])
+    return calibration.replace(notes=notes), fitted
+
+
+def _against_none(found: Finding, figures: Metrics, goals: Goals) -> Finding:
+    """A calibration that does worse than the rubric's own pass mark says so before all else."""
+    own, fitted = figures.uncalibrated_balanced_accuracy, found.estimate.value
+    if own is None or round(fitted, 2) >= round(own.value, 2):
+        return found
+    advice = (
+        "That is the price of the precision or recall that was asked for."
+        if goals.min_precision or goals.min_recall
+        else "Score without it, or label more rows."
+    )
+    return found.replace(
+        message=f"This calibration does worse than none. Balanced accuracy is {own.value:.2f} "
+        f"without it, and {fitted:.2f} with it. {advice} {found.message}"
+    )
 
 
 def _usable(labelled: Sequence[LabelledRow]) -> tuple[list[LabelledRow], bool]:
@@ -161,7 +181,7 @@ def _row_notes(calibration: Calibration, cases: Sequence[LabelledRow], fair: boo
 
 
 def _rule_notes(
-    calibration: Calibration, rows: RowArrays, trained: Trained, goals: Goals
+    calibration: Calibration, rows: RowArrays, fitted: Fitted, goals: Goals
 ) -> Iterator[str]:
     correlation = calibration.metrics.rank_correlation
     if correlation and correlation.high < 0:
@@ -184,9 +204,113 @@ def _rule_notes(
                     "reward a shortcut, which a model that is trained on these scores would find."
                 )
     if (goals.min_precision or goals.min_recall) and rows.scored.any():
-        options = threshold_sweep(replace(rows, scores=trained.predictions.scores))
+        options = replace(rows, scores=fitted.predictions.scores).sweep()
         _, met = choose_threshold(
             options, min_precision=goals.min_precision, min_recall=goals.min_recall
         )
         if not met:
             yield "No threshold meets the stated precision or recall. The best balanced is used."
+
+
+def disagreements(
+    rows: RowArrays, predictions: Predictions, cases: Sequence[LabelledRow]
+) -> list[Disagreement]:
+    """The most confident first. For numeric labels, rows ranked a quarter of the set away or more.
+
+    `cases` are as the golden set has them, although `rows` may have some pairs swapped.
+    """
+    if rows.kind == "numeric":
+        distance = np.abs(rankdata(rows.labels) - rankdata(predictions.ranked))
+        badness = distance * rows.scored * (distance >= _FAR * len(rows))
+    else:
+        badness = np.nan_to_num(predictions.confidence) * (predictions.side != rows.labels)
+    found = []
+    for at in np.argsort(-badness, kind="stable")[: np.count_nonzero(badness)]:
+        case, side, score = cases[at], predictions.side[at], predictions.scores[at]
+        if as_number(case.label) != rows.labels[at]:
+            side, score = 1 - side, 1 - score
+        turn = _deciding_turn(case)
+        if turn and turn.vetoed and turn.score is not None:
+            score = turn.score  # The fitted score is that of the worst turn with no veto.
+        quoted = (turn.sample.response or "",) if turn else case.responses
+        found.append(
+            Disagreement(
+                id=case.id,
+                label=case.label,
+                verdict=side_names(rows).get(side),
+                score=score,
+                confidence=None if rows.kind == "numeric" else predictions.confidence[at],
+                prompt=_shortened((turn or case).sample.prompt),
+                responses=[_shortened(text) for text in quoted],
+                turn=turn.turn if turn else None,
+                sample=_judged_fields(case),
+                results=[_bare(result) for result in (*case.turns, case.result) if result],
+            )
+        )
+    return found
+
+
+def _deciding_turn(case: LabelledRow) -> Result | None:
+    def distance(turn: Result) -> tuple[bool, float]:
+        raw = turn.calibration.raw_score if turn.calibration else turn.score
+        return turn.vetoed != case.vetoed, abs((raw or 0) - (case.score or 0))
+
+    return min(case.turns, key=distance, default=None)
+
+
+def _judged_fields(case: LabelledRow) -> Sample:
+    """The row's other columns stay out of a file that is passed around."""
+    sample = case.result.sample if case.result else case.sample
+    known = sample.model_dump(include=set(Sample.model_fields) - {"label"})
+    tools = {"tools": list(sample.tools)} if sample.tools else {}
+    return Sample(**tools | (row_variables(case.result) if case.result else {}) | known)
+
+
+def _bare(result: Result) -> Result:
+    dimensions = {name: d.replace(distribution=None) for name, d in result.dimensions.items()}
+    return result.replace(sample=Sample(id=result.id), distribution=None, dimensions=dimensions)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
+
+
+def true_rate(
+    labelled: Sequence[LabelledRow],
+    others: Sequence[LabelledRow],
+    kind: LabelKind,
+    higher_is_better: bool,
+) -> TrueRate:
+    """Uses the judge's own verdicts, or else its scores, since neither was fitted to the labels."""
+    cases, n = [*labelled, *others], len(labelled)
+    labels = np.array([as_number(case.label) for case in labelled])
+    judged = _judged(cases, kind)
+    low, span = 0.0, 1.0
+    if kind == "numeric":
+        low, span = float(labels.min()), float(np.ptp(labels))
+    if kind == "boolean" and not higher_is_better:
+        labels, judged = 1 - labels, 1 - judged
+    # An unscored row has not passed, and has favoured neither side.
+    judged = np.nan_to_num(judged, nan=0 if kind == "boolean" else 0.5)
+    shares, groups = (labels - low) / span, group_numbers(cases)
+
+    def scaled(share: Estimate) -> Estimate:
+        ends = {name: low + span * getattr(share, name) for name in ("value", "low", "high")}
+        return replace(share, **ends)
+
+    return TrueRate(
+        measure={"boolean": "pass_rate", "pairwise": "win_rate", "numeric": "mean_label"}[kind],
+        corrected=scaled(corrected_rate(shares, judged[:n], judged[n:], groups)),
+        judge_only=low + span * judged.mean(),
+        labels_only=scaled(rate_interval(shares, groups[:n])),
+        judged_rows=len(cases),
+    )
+
+
+def _judged(cases: Sequence[LabelledRow], kind: LabelKind) -> Floats:
+    sides = np.array([case.side for case in cases], dtype=float)
+    scores = np.array([case.score for case in cases], dtype=float)
+    if kind != "numeric" and not np.isnan(sides[~np.isnan(scores)]).any():
+        return sides
+    low, high = np.nanmin(scores), np.nanmax(scores)
+    return scores if low >= 0 and high <= 1 else (scores - low) / (high - low or 1)

@@ -1,19 +1,24 @@
-"""One judge's opinions of a golden set, wherever they came from."""
+"""A candidate's opinion of each golden row: a judge's, stored results' or another tool's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from judgekit.calibrating.rows import SIDES, LabelledRow
-from judgekit.calibrating.stored import with_stored_scores
 from judgekit.calibration.apply import was_escalated
 from judgekit.calibration.decide import deciding_score, with_own_veto
 from judgekit.calibration.model import Unit, persona_hash
 from judgekit.errors import InputError, RunStopped
+from judgekit.judges.cost import Meter
 from judgekit.results.model import UNFINISHED, JudgeInfo, Result, RubricInfo
 from judgekit.results.setup import Setups
 from judgekit.rubric.model import Rubric
-from judgekit.values import Usage, digest
+from judgekit.run.scorer import Scorer
+from judgekit.run.settings import RunSettings
+from judgekit.samples.fields import MISSING, listed, lookup
+from judgekit.samples.labels import parse_label
+from judgekit.samples.literals import decoded
+from judgekit.values import Usage, digest, near_miss
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,36 @@ class Opinions:
     criteria: tuple[dict[str, Any], ...] = ({},)
     personas: tuple[str, ...] = ()
     usage: Usage = Usage()  # noqa: RUF009
+
+
+async def judged(
+    rubric: Rubric,
+    settings: RunSettings,
+    meter: Meter,
+    entries: Sequence[LabelledRow],
+    *,
+    pairs: bool,
+) -> list[LabelledRow]:
+    """The rows, each with its result and turns. Runs that share a `meter` share its cost limit."""
+    bad = next((entry for entry in entries if entry.problem), None)
+    if bad and not settings.skip_bad_rows:
+        raise InputError(f"{bad.where}: {bad.problem}\n--skip-bad-rows counts such rows as wrong.")
+    if settings.teach and pairs and not rubric.spec.pairwise:
+        raise InputError(
+            f"{rubric.name} scores each response alone, so it is taught from labels of "
+            "single responses. For pairs, use a rubric that compares, such as `preference`."
+        )
+    # Choosing evidence costs more questions, and changes no score.
+    async with Scorer.of(rubric, settings.replace(evidence=False, columns={}), meter) as scorer:
+        rows = scorer.read([entry.sample for entry in entries], pairs=pairs)
+        done = [graded async for graded in scorer.grade(rows)]
+    if stop := next((graded.stop for graded in done if graded.stop), None):
+        raise stop
+    check_finished([graded.result for graded in done])
+    return [
+        replace(entry, result=graded.result, turns=graded.turns, states=graded.states)
+        for entry, graded in zip(entries, done, strict=True)
+    ]
 
 
 def from_scores(
@@ -117,13 +152,18 @@ def _raw(result: Result, score: float | None) -> float | None:
     return result.calibration.raw_score if result.calibration else score
 
 
-def raw_setups() -> Setups:
+def made_alike(one: LabelledRow, other: LabelledRow) -> bool:
+    setups = _setups()
+    return bool(one.result and other.result and setups.add(one.result) == setups.add(other.result))
+
+
+def _setups() -> Setups:
     """A calibration is fitted to the judge's own scores, and may cover several criteria."""
     return Setups(ignoring=("calibration", "escalation", "variables"))
 
 
 def _check_alike(results: Sequence[Result]) -> None:
-    setups, first = raw_setups(), results[0]
+    setups, first = _setups(), results[0]
     for other in results:
         how = setups.between(0, 1) if setups.add(other) else None
         if other.rubric.higher_is_better != first.rubric.higher_is_better:
@@ -133,3 +173,77 @@ def _check_alike(results: Sequence[Result]) -> None:
                 f"Rows {first.id} and {other.id} differ in their setup ({how}), so one calibration "
                 "cannot serve both. Calibrate them apart."
             )
+
+
+def with_stored_scores(
+    entries: Sequence[LabelledRow], path: str, *, pairs: bool
+) -> list[LabelledRow]:
+    """A score that is missing or unreadable leaves its row unscored."""
+    values = [decoded(_value(entry, path)) for entry in entries]
+    if all(value is MISSING for value in values):
+        raise InputError(f"No row has '{path}'. {_advice(entries[0], path)}")
+    scored = list(map(_pair if pairs else _single, entries, values))
+    for entry, value in zip(scored, values, strict=True):
+        if pairs and entry.score is not None and not 0 <= entry.score <= 1:
+            raise InputError(
+                f"{entry.where} has {value!r} in '{path}'. For a pair, a number is the "
+                "probability that A is better, from 0 to 1."
+            )
+    if all(entry.score is None for entry in scored):
+        shown = next(value for value in values if value is not MISSING)
+        shapes = (
+            "A, B or TIE, a probability of A, verdicts under 'ab' and 'ba', or ratings under "
+            "'a' and 'b', as the labels are for pairs"
+            if pairs
+            else "a number, or true or false"
+        )
+        raise InputError(f"No '{path}' is readable, such as {str(shown)[:80]!r}. Give {shapes}.")
+    return scored
+
+
+def _value(entry: LabelledRow, path: str) -> Any:
+    found = lookup(entry.sample.extra, path)
+    if found is MISSING and entry.result:
+        return lookup(entry.result.model_dump(mode="json"), path)
+    return found
+
+
+def _single(entry: LabelledRow, value: Any) -> LabelledRow:
+    score = parse_label(value, entry.higher_is_better)
+    if score is None or isinstance(score, str):
+        return entry
+    return replace(
+        entry, score=float(score), side=float(score) if isinstance(score, bool) else None
+    )
+
+
+def _pair(entry: LabelledRow, value: Any) -> LabelledRow:
+    if not isinstance(value, Mapping):
+        return entry.with_p_a(_p_a(value))
+    first, second = (_p_a(lookup(value, order)) for order in ("ab", "ba"))
+    if first is not None and second is not None:
+        return entry.with_p_a((first + second) / 2, (first, second))
+    a, b = (_single(entry, lookup(value, name)).score for name in ("a", "b"))
+    if a is None or b is None:
+        return entry  # One order alone cannot be told from a taste for that position.
+    return entry.with_p_a(0.5 + (a - b) / (2 + 2 * abs(a - b)))
+
+
+def _p_a(value: Any) -> float | None:
+    verdict = parse_label(value)
+    return (
+        SIDES[verdict] if isinstance(verdict, str) else None if verdict is None else verdict * 1.0
+    )
+
+
+def _advice(entry: LabelledRow, path: str) -> str:
+    paths = list(_paths(entry.sample.extra))
+    meant = near_miss(path, paths)
+    return f"Did you mean '{meant}'?" if meant else f"The first row has {listed(paths)}."
+
+
+def _paths(fields: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, value in fields.items():
+        yield prefix + name
+        if isinstance(value, dict) and "." not in prefix[:-1]:
+            yield from _paths(value, f"{prefix}{name}.")

@@ -1,18 +1,18 @@
-"""A golden set's rows, with what a judge made of them."""
+"""A golden set's rows with what a judge made of them, one by one and as arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from judgekit.calibrating.arrays import Inputs, RowArrays
-from judgekit.calibration.decide import own_score
+from judgekit.calibration.decide import Flags, own_score
 from judgekit.calibration.model import LabelKind
-from judgekit.calibration.signals import signals_of
+from judgekit.calibration.signals import Signals, signals_of
 from judgekit.results.model import Result
 from judgekit.samples.model import Label, Sample
-from judgekit.statistics.intervals import Floats, Indexes
+from judgekit.statistics.intervals import Estimate, Floats, Indexes
+from judgekit.statistics.thresholds import Sweep, sweep
 from judgekit.values import digest
 
 SIDES: dict[Label, float] = {"A": 1.0, "B": 0.0, "TIE": 0.5}
@@ -79,7 +79,7 @@ class LabelledRow:
             is_swapped=not self.is_swapped,
         )
 
-    def inputs(self) -> Inputs:
+    def inputs(self) -> "Inputs":
         if self.result is None or self.score is None:
             return Inputs()
         results = self.turns or [self.result]
@@ -94,6 +94,128 @@ class LabelledRow:
         return Inputs(
             [-turn if self.is_swapped else turn for turn in turns], max(left, 0), left < 0
         )
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What teaching knows of one row."""
+
+    turns: Sequence[Signals] = ()
+    """One for a response or a pair. None for a row that is unscored."""
+    allowed: int = 0
+    """How many of them may fail."""
+    vetoed: bool = False
+    """By a rule that no taught score can overrule."""
+
+    def deciding(self, scores: Floats | Sequence[float], higher_is_better: bool) -> float:
+        """Of the turns' scores, the one on which the row's verdict turns."""
+        worst_first = sorted(scores, reverse=not higher_is_better)
+        return float(worst_first[min(self.allowed, len(scores) - 1)])
+
+
+@dataclass(frozen=True)
+class RowArrays:
+    """Rows and group numbers are in an order that has nothing to do with labels or scores."""
+
+    kind: LabelKind
+    labels: Floats
+    """1 for true or A and 0 for false or B, or the number."""
+    scores: Floats
+    """The score or `p_a`. NaN is unscored."""
+    groups: Indexes
+    vetoed: Flags
+    higher_is_better: bool = True
+    scale: tuple[float, float] = (0.0, 1.0)
+    inputs: Sequence[Inputs] = ()
+    """For teaching."""
+    layers: tuple[int, ...] = ()
+    """Those that the inputs' hidden states are of."""
+    ids: Sequence[str] = ()
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: Indexes | Flags) -> "RowArrays":
+        kept = np.arange(len(self))[rows]
+        return replace(
+            self,
+            ids=self.ids and [self.ids[row] for row in kept],
+            labels=self.labels[rows],
+            scores=self.scores[rows],
+            groups=self.groups[rows],
+            vetoed=self.vetoed[rows],
+            inputs=self.inputs and [self.inputs[row] for row in kept],
+        )
+
+    def without_soft_vetoes(self) -> "RowArrays":
+        return replace(self, vetoed=np.array([each.vetoed for each in self.inputs], dtype=bool))
+
+    @property
+    def scored(self) -> Flags:
+        return ~np.isnan(self.scores)
+
+    @property
+    def has_turns(self) -> bool:
+        return any(len(each.turns) > 1 for each in self.inputs)
+
+    @property
+    def violations(self) -> Floats:
+        """1 where a boolean label says that the row should fail."""
+        return 1 - self.labels if self.higher_is_better else self.labels
+
+    def sweep(self) -> Sweep:
+        """What each threshold would do to the scored rows."""
+        rows = self[self.scored]
+        vetoed = rows.vetoed.astype(float)
+        return sweep(rows.violations, rows.scores, vetoed, high_fails=not rows.higher_is_better)
+
+    @property
+    def can_fit(self) -> bool:
+        """Whether scored rows would still differ in their label with any one group left out."""
+        labels, groups = self.labels[self.scored], self.groups[self.scored]
+        if not len(labels):
+            return False
+        sides = (labels < labels.max(), labels > labels.min())
+        return all(len(np.unique(groups[side])) > 1 for side in sides)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """What a rule made of each row. NaN throughout where the row is unscored."""
+
+    scores: Floats
+    side: Floats
+    probability: Floats
+    confidence: Floats
+    shipped_side: Floats
+    """The side by the threshold that ships, where `side` is by one that never saw the row."""
+
+    @classmethod
+    def empty(cls, rows: int) -> "Predictions":
+        return cls(*np.full((5, rows), np.nan))
+
+    def __getitem__(self, rows: Indexes | Flags) -> "Predictions":
+        return Predictions(*(column[rows] for column in vars(self).values()))
+
+    def fill(self, rows: Indexes | Flags, part: "Predictions") -> None:
+        for name, column in vars(self).items():
+            column[rows] = getattr(part, name)
+
+    def spanned(self, figure: Callable[[Floats], Estimate]) -> Estimate:
+        """A figure of the sides, out of sample, with an interval that holds for the shipped rule.
+
+        Each fold's threshold trades one error for the other differently from the one that ships.
+        """
+        unseen, shipped = figure(self.side), figure(self.shipped_side)
+        return replace(
+            unseen, low=min(unseen.low, shipped.low), high=max(unseen.high, shipped.high)
+        )
+
+    @property
+    def ranked(self) -> Floats:
+        """The scores, with unscored rows in the middle, where they count as no help."""
+        missing = np.isnan(self.scores)
+        return np.where(missing, 0 if missing.all() else np.nanmedian(self.scores), self.scores)
 
 
 def as_number(label: Label | None) -> float:
@@ -120,6 +242,7 @@ def to_arrays(
 ) -> RowArrays:
     return RowArrays(
         kind=kind,
+        ids=[case.id for case in cases],
         labels=np.array([as_number(case.label) for case in cases]),
         scores=np.array([case.score for case in cases], dtype=float),
         groups=group_numbers(cases),

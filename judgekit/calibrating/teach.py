@@ -10,7 +10,7 @@ from itertools import groupby
 import numpy as np
 from scipy.special import expit
 
-from judgekit.calibrating.arrays import RowArrays
+from judgekit.calibrating.rows import RowArrays
 from judgekit.calibration.model import Blend, Term
 from judgekit.calibration.signals import Signals
 from judgekit.judges.hidden import encode_hidden

@@ -184,7 +184,7 @@ class Teaching(Value):
     message: str = ""
 
 
-class Outlook(Value):
+class Forecast(Value):
     """What more labels would probably buy. It is a forecast, with no interval."""
 
     labels: int

@@ -15,8 +15,8 @@ from judgekit.calibration.figures import (
     Disagreement,
     ErrorRates,
     Finding,
+    Forecast,
     Metrics,
-    Outlook,
     Probe,
     Promise,
     Teaching,
@@ -118,7 +118,7 @@ class Calibration(Value):
     true_rate: TrueRate | None = None
     audit: tuple[Probe, ...] = ()
     teaching: Teaching | None = None
-    outlook: Outlook | None = None
+    outlook: Forecast | None = None
     comparison: tuple[Candidate, ...] = ()
     """Every candidate, best first, when there were several. The rest describes the best."""
     notes: tuple[str, ...] = ()

@@ -1,4 +1,6 @@
-"""A calibration, printed for a person: the finding first, then the five questions."""
+"""A calibration, printed for a person: the finding, the threshold, the worst disagreements, and
+whatever an option asked for. The rest is in the report.
+"""
 
 from collections.abc import Iterator
 
@@ -14,19 +16,6 @@ from judgekit.values import Usage
 Section = Iterator[RenderableType]
 
 _STYLES = {"fit": "bold green", "unfit": "bold red", "inconclusive": "bold yellow"}
-_METRICS = {
-    "balanced_accuracy": "Balanced accuracy",
-    "uncalibrated_balanced_accuracy": "  before calibration",
-    "accuracy": "Accuracy",
-    "ties": "  share of ties",
-    "decided_accuracy": "  where it names a winner",
-    "kappa": "Kappa",
-    "auc": "AUC",
-    "rank_correlation": "Rank correlation",
-    "calibration_error": "Calibration error",
-    "rater_agreement": "Raters' agreement",
-    "rater_alpha": "Raters' alpha",
-}
 _ERRORS = {
     "recall": "Violations caught",
     "precision": "Fails that are violations",
@@ -42,23 +31,22 @@ def print_calibration(calibration: Calibration) -> None:
     out, counts, finding = console(), calibration.counts, calibration.finding
     out.print(plain(finding.message, _STYLES[finding.status]))
     rubric = f"{calibration.rubric.name}@{calibration.rubric.version}"
+    spent = f" Cost: {_cost(calibration.usage)}." if calibration.usage.requests else ""
     out.print(
         plain(
             f"{calibration.judge.name} on {rubric}: {counts.rows:,} labelled rows in "
-            f"{counts.groups:,} groups. Figures are out of sample, with 95% intervals."
+            f"{counts.groups:,} groups. Figures are out of sample, with 95% intervals.{spent}"
         )
     )
     sections = {
         "Side by side": _comparison,
-        "Agreement with the labels": _agreement,
+        "Threshold": _threshold,
         "Worst disagreements": _disagreements,
         "Teaching": _teaching,
-        "Threshold": _threshold,
         "Unreviewed verdicts": _promise,
         "True rate": _true_rate,
         "What sways it": _audit,
         "Notes": _notes,
-        "More labels": _outlook,
     }
     for title, section in sections.items():
         if parts := list(section(calibration)):
@@ -66,6 +54,8 @@ def print_calibration(calibration: Calibration) -> None:
             out.print(plain(title, "bold"))
             for part in parts:
                 out.print(part)
+    out.print()
+    out.print(plain("`judgekit report` on the --out file has every figure, curve and wrong row."))
 
 
 def _figure(estimate: Estimate | None, form: str = ".2f") -> str:
@@ -85,7 +75,8 @@ def _comparison(calibration: Calibration) -> Section:
         return one.name, one.status, *figures, _cost(one.usage)
 
     if calibration.comparison:
-        header = "Judge", "Finding", _METRICS[calibration.finding.metric], "Behind the best", "Cost"
+        metric = calibration.finding.metric.replace("_", " ").capitalize()
+        header = "Judge", "Finding", metric, "Behind the best", "Cost"
         yield table(header, map(row, calibration.comparison))
         for one in (each for each in calibration.comparison if each.against):
             yield plain(f"{one.name}, against {one.against}:")
@@ -96,21 +87,6 @@ def _comparison(calibration: Calibration) -> Section:
 def _ids(ids: tuple[str, ...]) -> str:
     more = f", and {len(ids) - _IDS:,} more in the report" * (len(ids) > _IDS)
     return f"{len(ids):,}: {', '.join(ids[:_IDS])}{more}" if ids else "none"
-
-
-def _agreement(calibration: Calibration) -> Section:
-    found = dict(calibration.metrics)
-    rows = [(name, _figure(found[key])) for key, name in _METRICS.items() if found[key]]
-    spent = [("Cost", _cost(calibration.usage))] if calibration.usage.requests else []
-    yield table(None, rows + spent)
-    if matrix := calibration.confusion:
-        yield ""
-        counts = zip(matrix.labels, matrix.counts, strict=True)
-        header = (
-            "",
-            *(f"judged {verdict}".replace("judged un", "un") for verdict in matrix.verdicts),
-        )
-        yield table(header, [(f"labelled {label}", *row) for label, row in counts])
 
 
 def _disagreements(calibration: Calibration) -> Section:
@@ -125,7 +101,7 @@ def _disagreements(calibration: Calibration) -> Section:
         score = "P(A)" if calibration.labels == "pairwise" else "Score"
         yield table(("Row", "Label", "Judge", score, "Response"), map(cells, wrong[:_WORST]))
     if more := len(wrong[_WORST:]):
-        yield plain(f"And {more:,} more. `judgekit report` on the --out file shows them all.")
+        yield plain(f"And {more:,} more.")
 
 
 def _teaching(calibration: Calibration) -> Section:
@@ -154,9 +130,6 @@ def _threshold(calibration: Calibration) -> Section:
 def _promise(calibration: Calibration) -> Section:
     if promise := calibration.promise:
         yield plain(promise.message)
-        if promise.coverage:
-            figures = {"Coverage": promise.coverage, "Agreement seen": promise.agreement}
-            yield table(None, [(name, _figure(found, ".1%")) for name, found in figures.items()])
 
 
 def _true_rate(calibration: Calibration) -> Section:
@@ -179,15 +152,10 @@ def _audit(calibration: Calibration) -> Section:
             _figure(probe.shift, "+.2f"),
         )
         for probe in calibration.audit
+        if probe.swayed or probe.name != "position"
     ]
     if rows:
         yield table(("Probe", "Share", "Mean shift"), rows)
-
-
-def _outlook(calibration: Calibration) -> Section:
-    if outlook := calibration.outlook:
-        yield plain(outlook.message)
-        yield plain(f"To collect them: {outlook.command}")
 
 
 def _notes(calibration: Calibration) -> Section:

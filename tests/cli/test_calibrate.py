@@ -50,6 +50,16 @@ def test_every_section_prints_and_a_rows_text_stays_text(tmp_path):
     assert "\x1b" not in shown
 
 
+def test_figures_that_nobody_asked_for_are_left_to_the_report(tmp_path):
+    shown = calibrate(tmp_path, golden_rows(100, 2), "--out", "c.json").stdout
+    titles = [part.partition("\n")[0] for part in shown.split("\n\n")[1:-1]]
+    assert titles == ["Threshold", "Worst disagreements"]
+    assert CliRunner().invoke(main, ["report", "c.json", "--out", "r.html"]).exit_code == 0
+    for part in ("kappa", "Another 100 labels"):
+        assert part in (tmp_path / "r.html").read_text(encoding="utf-8")
+        assert part not in shown
+
+
 def test_a_served_judge_is_calibrated_and_then_escalates_what_it_is_unsure_of(tmp_path):
     def answer(body):
         worth = re.findall(r"worth (\d+)", body["messages"][-1]["content"])[-1]

@@ -4,9 +4,7 @@ import re
 
 import pytest
 
-from judgekit.calibrating.fit import Goals
-from judgekit.calibrating.measure import Subject, measure
-from judgekit.calibrating.rows import LabelledRow
+import judgekit
 from judgekit.errors import InputError
 from judgekit.results.files import to_line
 from judgekit.web.report.api import write_report
@@ -88,20 +86,14 @@ def test_users_text_stays_text_and_nothing_is_fetched():
     ],
 )
 def test_a_calibration_file_is_recognised_and_its_curves_are_drawn(tmp_path, labels, curves):
-    rng, row = random.Random(0), make_result()
-    cases = [
-        LabelledRow(
-            row.sample.replace(id=str(n)),
-            group=str(n),
-            score=rng.uniform(0, 0.6) + 0.4 * (n % 2),
-            label=labels[n % 2],
-        )
+    rng, pair = random.Random(0), isinstance(labels[0], str)
+    rows = [
+        {"prompt": f"Q{n}", "label": labels[n % 2], "given": rng.uniform(0, 0.6) + 0.4 * (n % 2)}
+        | (PAIR if pair else {"response": "x"})
         for n in range(80)
     ]
-    subject = Subject(row.rubric.replace(scale=(0, 1)), row.judge, "golden.jsonl")
-    calibration = measure(
-        cases, subject, Goals(target_agreement=0.8 if curves else None)
-    ).calibration
+    target = 0.8 if curves else None
+    calibration = judgekit.calibrate("coherence", rows, scores="given", target_agreement=target)
     calibration.save(tmp_path / "calibration.json")
     html = report(tmp_path / "calibration.json")
     assert calibration.finding.message.startswith(headlines(html)[0])

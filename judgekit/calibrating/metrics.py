@@ -1,13 +1,26 @@
-"""Is this judge any good here? The metrics, and the finding in plain words."""
+"""Is this judge any good here? The finding, and the figures and curves behind it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from judgekit.calibrating.arrays import Predictions, RowArrays
-from judgekit.calibration.figures import Finding, Metrics, Status
+from judgekit.calibrating.rows import LabelledRow, Predictions, RowArrays, as_number, group_numbers
+from judgekit.calibration.decide import Flags
+from judgekit.calibration.figures import (
+    Confusion,
+    CoveragePoint,
+    Curves,
+    ErrorRates,
+    Finding,
+    Metrics,
+    ReliabilityBin,
+    Status,
+    ThresholdPoint,
+)
 from judgekit.statistics import agreement
+from judgekit.statistics.agreement import krippendorff_alpha, rater_agreement, reliability
 from judgekit.statistics.formatting import with_interval
 from judgekit.statistics.intervals import Estimate, Floats, rate_interval
 
@@ -15,6 +28,7 @@ _NEAR = 0.02
 _FITTED = 1.12
 """Folds share their fitting rows, so their errors are correlated. In simulation, intervals this
 much wider cover as often as they should."""
+_POINTS = 40
 
 
 def headline(rows: RowArrays, predictions: Predictions) -> Estimate:
@@ -125,3 +139,98 @@ def _labels_needed(estimate: Estimate, floor: float) -> int:
     more = max(estimate.n * ((reach / distance) ** 2 - 1), 1)
     step = 10 if more < 1000 else 100
     return math.ceil(more / step) * step
+
+
+def side_names(rows: RowArrays) -> dict[float, str]:
+    if rows.kind == "pairwise":
+        return {1.0: "A", 0.0: "B", 0.5: "TIE"}
+    return {float(rows.higher_is_better): "pass", float(not rows.higher_is_better): "fail"}
+
+
+def confusion(rows: RowArrays, predictions: Predictions) -> Confusion:
+    names = side_names(rows)
+    columns = {name: predictions.side == side for side, name in names.items()}
+    if not rows.scored.all():
+        columns["unscored"] = ~rows.scored
+    labels = list(names)[:2]
+    return Confusion(
+        labels=[names[label] for label in labels],
+        verdicts=list(columns),
+        counts=[[np.sum(said[rows.labels == c]) for said in columns.values()] for c in labels],
+    )
+
+
+def error_rates(rows: RowArrays, predictions: Predictions, critical: Flags) -> ErrorRates:
+    violation, clean = rows.violations == 1, rows.violations == 0
+    passing = float(rows.higher_is_better)
+    failing = 1 - passing
+
+    def share(events: Flags, among: Flags) -> Estimate:
+        if not among.any():
+            return Estimate(0.0, 0.0, 1.0, 0)
+        return rate_interval(events[among], rows.groups[among])
+
+    precision = predictions.spanned(lambda side: share(violation, side == failing))
+    return ErrorRates(
+        false_fail=predictions.spanned(lambda side: share(side != passing, clean)),
+        false_pass=predictions.spanned(lambda side: share(side == passing, violation)),
+        recall=predictions.spanned(lambda side: share(side == failing, violation)),
+        precision=precision if precision.n else None,
+        false_veto=share(rows.vetoed, clean),
+        false_critical=share(critical, clean),
+    )
+
+
+def curves(rows: RowArrays, predictions: Predictions) -> Curves:
+    scored = rows.scored
+    if rows.kind == "numeric" or not scored.any():
+        return Curves()
+    bins = reliability(rows.labels[scored], predictions.probability[scored], rows.groups[scored])
+    return Curves(
+        threshold=_threshold_curve(rows, predictions) if rows.kind == "boolean" else (),
+        reliability=[ReliabilityBin(probability=stated, observed=seen) for stated, seen in bins],
+        coverage=_coverage_curve(rows, predictions),
+    )
+
+
+def _threshold_curve(rows: RowArrays, predictions: Predictions) -> list[ThresholdPoint]:
+    options = replace(rows, scores=predictions.scores).sweep()
+    return [
+        ThresholdPoint(
+            threshold=options.thresholds[at],
+            balanced_accuracy=options.balanced_accuracy[at],
+            recall=options.recall[at],
+            precision=None if np.isnan(options.precision[at]) else options.precision[at],
+            false_fail=options.false_fail[at],
+        )
+        for at in np.unique(np.linspace(0, len(options.thresholds) - 1, _POINTS).astype(int))
+    ]
+
+
+def _coverage_curve(rows: RowArrays, predictions: Predictions) -> list[CoveragePoint]:
+    confidence, agrees = predictions.confidence, predictions.side == rows.labels
+    cuts = np.nanquantile(confidence, np.linspace(0, 0.95, _POINTS // 2), method="lower")
+    return [
+        CoveragePoint(
+            confidence=cut,
+            coverage=np.mean(confidence >= cut),
+            agreement=rate_interval(agrees[confidence >= cut], rows.groups[confidence >= cut]),
+        )
+        for cut in np.unique(cuts)
+    ]
+
+
+def with_rater_agreement(
+    metrics: Metrics, cases: Sequence[LabelledRow], *, nominal: bool
+) -> Metrics:
+    rated = [case for case in cases if len(case.ratings) > 1]
+    if not rated:
+        return metrics
+    ratings = np.full((len(rated), max(len(case.ratings) for case in rated)), np.nan)
+    for row, case in zip(ratings, rated, strict=True):
+        row[: len(case.ratings)] = [as_number(rating) for rating in case.ratings]
+    groups = group_numbers(rated)
+    return metrics.replace(
+        rater_agreement=rater_agreement(ratings, groups),
+        rater_alpha=krippendorff_alpha(ratings, groups, nominal=nominal),
+    )

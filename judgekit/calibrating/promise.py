@@ -1,10 +1,9 @@
-"""Coverage: the share of verdicts that can go unreviewed at a guaranteed agreement."""
+"""The promise: which verdicts can go unreviewed, at a guaranteed agreement."""
 
 import numpy as np
 
-from judgekit.calibrating.arrays import Predictions, RowArrays
-from judgekit.calibrating.fit import Goals
-from judgekit.calibrating.fitness import beats_chance, widening
+from judgekit.calibrating.metrics import beats_chance, widening
+from judgekit.calibrating.rows import Predictions, RowArrays
 from judgekit.calibration.decide import Flags
 from judgekit.calibration.figures import Promise
 from judgekit.statistics.formatting import with_interval
@@ -12,20 +11,21 @@ from judgekit.statistics.intervals import rate_interval
 from judgekit.statistics.selective import certified_cut, fewest_rows
 
 
-def certify(rows: RowArrays, predictions: Predictions, goals: Goals, growth: float = 1) -> Promise:
+def certify(
+    rows: RowArrays, predictions: Predictions, target: float, risk: float, growth: float = 1
+) -> Promise:
     """Test the target on every row, each predicted by a rule that never saw its group.
 
     With a `growth`, it is the promise that so many times the rows would give, if they were alike.
     """
-    assert goals.target_agreement
-    target, worth = goals.target_agreement, growth / widening(rows) ** 2
+    worth = growth / widening(rows) ** 2
     agrees, confidence = predictions.side == rows.labels, predictions.confidence
     # Unscored rows and ties go to review whatever the cut, so they only lower the coverage.
     decided = np.isin(predictions.side, (0, 1))
     made = Promise(
-        target=target, level=1 - goals.risk, min_confidence=None, rows=decided.sum(), message=""
+        target=target, level=1 - risk, min_confidence=None, rows=decided.sum(), message=""
     )
-    fewest = fewest_rows(target, goals.risk, worth)
+    fewest = fewest_rows(target, risk, worth)
     if made.rows < fewest:
         cause = f"It takes at least {fewest} verdicts on different prompts. Label more, at random."
         return _out_of_reach(made, cause)
@@ -33,7 +33,7 @@ def certify(rows: RowArrays, predictions: Predictions, goals: Goals, growth: flo
         cause = "The judge is not shown to do better than giving every row the same verdict."
         return _out_of_reach(made, cause)
     tested = agrees[decided].astype(float), confidence[decided], rows.groups[decided]
-    cut = certified_cut(*tested, target, goals.risk, worth)
+    cut = certified_cut(*tested, target, risk, worth)
     if cut is None:
         cause = (
             f"The most confident of {made.rows} verdicts held too many errors, or too few prompts. "

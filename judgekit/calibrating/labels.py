@@ -1,13 +1,32 @@
-"""Each golden row's label and group, and the faults that a golden set can have."""
+"""Each golden row's label and group, and the golden set that they make."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+import os
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from judgekit.calibrating.checks import (
+    check_duplicates,
+    check_labels,
+    check_turns,
+    label_kind,
+    text_key,
+)
+from judgekit.calibrating.fit import Goals
+from judgekit.calibrating.golden import (
+    holds_results,
+    lightened,
+    read_entries,
+    stale_notes,
+    unit_notes,
+)
+from judgekit.calibrating.opinions import criterion_of
 from judgekit.calibrating.options import CalibrateSettings
-from judgekit.calibrating.raters import consensus
-from judgekit.calibrating.rows import LabelledRow
+from judgekit.calibrating.rows import LabelledRow, as_number, to_arrays
 from judgekit.errors import InputError
 from judgekit.results.model import JudgeInfo
 from judgekit.rubric.model import Rubric
@@ -18,10 +37,81 @@ from judgekit.samples.model import Label, Sample
 from judgekit.samples.turns import prompt_group
 from judgekit.values import digest
 
+_Direct = Callable[[LabelledRow], LabelledRow]
 RATER_FIELDS = ("reviewer_labels", "human_labels", "labels")
-
-_JUDGED = {"messages", "response", "responses", "persona", "context"}
 _READABLE = "A label is true or false, a number, or A, B or TIE."
+
+
+@dataclass(frozen=True)
+class Golden:
+    name: str
+    entries: Sequence[LabelledRow]
+    population: Sequence[LabelledRow]
+    """Judged rows that are not among the entries, without their labels."""
+    pairs: bool
+    notes: Sequence[str]
+    results: str | None
+    """Its path, if it is a results file."""
+
+
+def read_golden(
+    source: Any,
+    rubrics: Sequence[Rubric],
+    variables: Mapping[str, Any],
+    settings: CalibrateSettings,
+    goals: Goals,
+) -> Golden:
+    """Raises `InputError` for a set that could measure no judge."""
+    if settings.columns and holds_results(source):
+        raise InputError("--map names the columns of an input file, and these are results.")
+    direct = partial(directed, rubric=rubrics[0], variables=variables)
+    entries = list(_read(source, settings, direct))
+    if not entries:
+        raise InputError(
+            "The golden set has no rows"
+            + (f" in split {settings.split}." if settings.split else ".")
+        )
+    kept, notes = about_criterion(entries, criterion_of(rubrics[0], variables))
+    stale = stale_notes(source) if holds_results(source) else []
+    notes += [*unit_notes(source), *stale] if holds_results(source) else []
+    check_duplicates(kept, {name for rubric in rubrics for name in rubric.inputs})
+    cases = [entry for entry in kept if entry.label is not None]
+    if stale and not cases:
+        raise InputError(f"No row has a label. {' '.join(stale)}")
+    kind = label_kind(cases)
+    pairs = kind == "pairwise"
+    if not settings.scores and rubrics[0].spec.pairwise and not pairs:
+        raise InputError(
+            f"{rubrics[0].name} compares two responses, so its labels are A, B or TIE."
+        )
+    if pairs and settings.turns:
+        raise InputError("--turns is for single responses, and these labels are for pairs.")
+    untied = [case for case in cases if case.label != "TIE"]
+    if pairs and not settings.scores and len({case.label for case in untied}) == 1:
+        untied[0] = untied[0].swapped()  # `measure` swaps some pairs too, so one class is no fault.
+    check_labels(to_arrays(untied, kind, True, (0, 1)), goals)
+    if settings.teach and settings.turns == "each":
+        check_turns(cases)
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    name = Path(path).name if path else "rows in memory"
+    results = path if entries[0].result else None
+    return Golden(name, kept, _population(kept, settings, direct), pairs, notes, results)
+
+
+def _read(source: Any, settings: CalibrateSettings, direct: _Direct) -> Iterator[LabelledRow]:
+    entries = labelled(map(direct, read_entries(source, settings.columns)), settings)
+    return entries if settings.scores else map(lightened, entries)
+
+
+def _population(
+    entries: Sequence[LabelledRow], settings: CalibrateSettings, direct: _Direct
+) -> list[LabelledRow]:
+    if (source := settings.population) is None:
+        return []
+    rows = _read(source, settings.replace(split=None), direct)
+    drawn = {(entry.sample.id, text_key(entry.sample)) for entry in entries}
+    rest = (row for row in rows if (row.sample.id, text_key(row.sample)) not in drawn)
+    return [replace(row, label=None, ratings=(), fair=True) for row in rest]
 
 
 def field_of(sample: Sample, path: str) -> Any:
@@ -90,27 +180,6 @@ def about_criterion(
     return entries, notes
 
 
-def check_duplicates(entries: Iterable[LabelledRow], inputs: Iterable[str]) -> None:
-    """Refuse rows that a judge cannot tell apart, if their labels differ."""
-    seen: dict[str, LabelledRow] = {}
-    names = list(inputs)
-    for entry in entries:
-        if entry.label is None or entry.problem:
-            continue
-        key = digest(text_key(entry.sample), [entry.sample.extra.get(name) for name in names])
-        first = seen.setdefault(key, entry)
-        if first.label != entry.label:
-            raise InputError(
-                f"Conflicting duplicates: {first.where} and {entry.where} have the same text, but "
-                f"the labels {first.label!r} and {entry.label!r}. Keep one row. If they are two "
-                "raters' labels, list both in its 'human_labels'."
-            )
-
-
-def text_key(sample: Sample) -> str:
-    return digest(sample.model_dump(mode="json", include=_JUDGED))
-
-
 def _with_label(entry: LabelledRow, settings: CalibrateSettings) -> LabelledRow:
     raw = decoded(entry.sample.extra.get("raw_label"))
     ratings = _ratings(entry, raw if isinstance(raw, list) else _rater_field(entry, settings))
@@ -167,3 +236,12 @@ def _required(entry: LabelledRow, path: str) -> Any:
     if value is MISSING:
         raise InputError(f"{entry.where} has no '{path}'. It has {listed(entry.sample.extra)}.")
     return value
+
+
+def consensus(ratings: Sequence[Label]) -> Label:
+    """The median of numbers, or else the commonest label. Raters who split evenly give a TIE."""
+    if not any(isinstance(rating, bool | str) for rating in ratings):
+        middle = statistics.median(map(as_number, ratings))
+        return "TIE" if middle == 0.5 and set(ratings) == {0, 1} else middle
+    (first, votes), *rest = Counter(ratings).most_common(2)
+    return "TIE" if rest and rest[0][1] == votes else first
