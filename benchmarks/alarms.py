@@ -14,8 +14,8 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtri
 
+from judgekit.gating.alerts import History, Metric, find_alerts
 from judgekit.gating.api import gate
-from judgekit.gating.trend.alerts import History, Metric, find_alerts
 from judgekit.results.model import JudgeInfo, Result, RubricInfo
 from judgekit.samples.model import Sample
 from judgekit.statistics.intervals import exact_bounds

@@ -7,8 +7,8 @@ from .errors import RunStopped as RunStopped
 from .exporting.api import export as export
 from .gating.api import gate as gate
 from .gating.model import GateReport as GateReport
-from .gating.trend.api import trend as trend
-from .gating.trend.model import TrendReport as TrendReport
+from .gating.trend import TrendReport as TrendReport
+from .gating.trend import trend as trend
 from .judges.config import JudgeConfig as JudgeConfig
 from .replaying.api import areplay as areplay
 from .replaying.api import replay as replay

@@ -29,6 +29,9 @@ _SHOWN = 10
 )
 @click.option("--max-critical", default=0, show_default=True, help="Critical failures to allow.")
 @click.option(
+    "--expect-rows", type=int, metavar="N", help="Fail unless all shards have N rows together."
+)
+@click.option(
     "--alpha",
     default=0.05,
     show_default=True,
@@ -37,7 +40,7 @@ _SHOWN = 10
 @click.option(
     "--allow-mismatch",
     is_flag=True,
-    help="Pool or compare rows of another rubric, judge, persona, calibration or turn setting.",
+    help="Pool or compare rows of another rubric, judge, calibration or turn setting.",
 )
 @click.option("--allow-unfit", is_flag=True, help="Pass although the calibration is unfit.")
 @click.option("--junit", metavar="FILE", help="Write JUnit XML.")

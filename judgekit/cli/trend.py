@@ -9,8 +9,7 @@ import click
 from judgekit.cli.main import CHECK_FAILED
 from judgekit.cli.options import webhook_option
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
-from judgekit.gating.trend.api import trend
-from judgekit.gating.trend.model import Slice, TrendReport
+from judgekit.gating.trend import Slice, TrendReport, trend
 from judgekit.statistics.formatting import span
 
 _SHOWN, _BAR = 31, 10

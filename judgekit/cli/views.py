@@ -103,7 +103,8 @@ def _summary_facts(summary: Summary) -> Facts:
     if summary.mean:
         yield "Mean score", with_interval(summary.mean, ".2f")
     if summary.pass_rate:
-        yield "Pass rate", with_interval(summary.pass_rate)
+        note = ", with unscored rows as not passing" if summary.unscored else ""
+        yield "Pass rate", with_interval(summary.pass_rate) + note
     if summary.dimensions:
         yield "Dimensions", "\n".join(f"{v:.2f}  {name}" for name, v in summary.dimensions.items())
     if summary.severity:
@@ -173,8 +174,7 @@ def _worst_rows(summary: Summary) -> list[RenderableType]:
         turn = "" if row.turn is None else f", turn {row.turn}"
         return excerpt(row.id, 20) + turn, f"{row.score:.2f}", excerpt(row.text, 48 - len(turn))
 
-    rate = summary.pass_rate
-    total = round(rate.n * (1 - rate.value)) if rate else summary.scored
+    total = summary.failing if summary.pass_rate else summary.scored
     listed = table(("worst rows", "score", ""), map(cells, summary.worst))
     return [listed, *_the_rest(total - len(summary.worst))]
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Protocol, TextIO, get_args
 
 from judgekit.calibration.apply import apply_to_results
@@ -23,18 +24,17 @@ from judgekit.exporting.model import (
     LeftOut,
     Outcome,
     Pairs,
-    Record,
 )
 from judgekit.exporting.preferences import openai_dpo, trl
 from judgekit.exporting.raters import with_raters
 from judgekit.exporting.table import table_row, write_csv
 from judgekit.files import PathLike, atomic_write
-from judgekit.results.census import Census
-from judgekit.results.files import ResultSource, iter_results
+from judgekit.results.files import ResultSource
 from judgekit.results.labels import Labels, PersonLabel, labels_path, load_labels
-from judgekit.results.model import UNFINISHED, Result
+from judgekit.results.model import Result
 from judgekit.results.preferences import overturns_label
-from judgekit.results.setup import Setups
+from judgekit.results.stored import StoredRun
+from judgekit.results.table import Record
 
 
 class Converter(Protocol):
@@ -60,11 +60,7 @@ _OF_CONFLICTS: dict[Conflicts, str] = {
 
 
 @dataclass
-class Tally:
-    rows: int = 0
-    census: Census = field(default_factory=Census)
-    setups: Setups = field(default_factory=Setups)
-    unfinished: int = 0
+class Counts:
     written: int = 0
     by_people: int = 0
     conflicts: int = 0
@@ -103,22 +99,19 @@ def export(
     labels = load_labels(results)
     if isinstance(results, str | os.PathLike):
         inputs.append(labels_path(results))
-    tally = Tally()
-    stream = iter_results(results, tally.census)
-    if calibration is not None:
-        stream = apply_to_results(load_calibration(calibration), stream)
-    if format == "golden":
-        stream = without_labelled_turns(stream, labels.ratings)
+    fitted = None if calibration is None else load_calibration(calibration)
+    run = StoredRun(results, calibrate=partial(apply_to_results, fitted) if fitted else None)
+    counts = Counts()
     with _opened(out, inputs) as file:
-        records = _records(stream, labels, format, job, tally)
+        records = _records(run, labels, format, job, counts)
         (write_csv if format == "csv" else _write_lines)(records, file)
     return ExportSummary(
         format=format,
-        written=tally.written,
-        labelled_by_people=tally.by_people,
-        left_out=dict(tally.left_out.most_common()),
-        conflicts=tally.conflicts,
-        notes=tuple(_notes(job, tally)),
+        written=counts.written,
+        labelled_by_people=counts.by_people,
+        left_out=dict(counts.left_out.most_common()),
+        conflicts=counts.conflicts,
+        notes=tuple(_notes(run, job, counts)),
     )
 
 
@@ -146,30 +139,28 @@ def _opened(out: PathLike | TextIO, inputs: list[PathLike]) -> AbstractContextMa
 
 
 def _records(
-    results: Iterable[Result], labels: Labels, format: Format, job: Job, tally: Tally
+    run: StoredRun, labels: Labels, format: Format, job: Job, counts: Counts
 ) -> Iterator[Record]:
-    outcomes = _outcomes(results, labels, format, job, tally)
+    outcomes = _outcomes(run, labels, format, job, counts)
     for item, by_person in in_pairs(outcomes) if job.matched else (kept for _, kept in outcomes):
         if isinstance(item, str):
-            tally.left_out[item] += 1
+            counts.left_out[item] += 1
             continue
-        tally.written += 1
-        tally.by_people += by_person
+        counts.written += 1
+        counts.by_people += by_person
         yield item
-    _check_usable(tally)
+    _check_usable(run, counts)
 
 
 def _outcomes(
-    results: Iterable[Result], labels: Labels, format: Format, job: Job, tally: Tally
+    run: StoredRun, labels: Labels, format: Format, job: Job, counts: Counts
 ) -> Iterator[tuple[Result, Outcome]]:
-    for result in results:
-        tally.rows += not result.is_turn
-        tally.setups.add(result)
-        tally.unfinished += result.reason in UNFINISHED and not result.is_turn
+    rows = (without_labelled_turns(r, labels) if format == "golden" else r.results for r in run)
+    for result in chain.from_iterable(rows):
         ratings = labels.ratings(result)
         label = ratings.decided
         conflict = not ratings and overturns_label(result)
-        tally.conflicts += conflict
+        counts.conflicts += conflict
         if why := _unwanted(job, reviewed=bool(ratings), conflict=conflict):
             yield result, Outcome(why)
             continue
@@ -188,17 +179,17 @@ def _unwanted(job: Job, *, reviewed: bool, conflict: bool) -> LeftOut | None:
     return None
 
 
-def _check_usable(tally: Tally) -> None:
+def _check_usable(run: StoredRun, counts: Counts) -> None:
     """Raised before the file takes its name, so that an earlier export is not lost."""
-    if not tally.written and not tally.left_out and not tally.rows:
+    if not counts.written and not counts.left_out and not run.totals.rows:
         raise InputError("There are no results to export.")
-    if not tally.written and set(tally.left_out) == {"no_polarity"}:
+    if not counts.written and set(counts.left_out) == {"no_polarity"}:
         raise InputError(
             "No row has a polarity. Give each input row a field `polarity`: `positive` if its "
             "system prompt induces the trait, `negative` if it suppresses it. Then score again."
         )
-    if not tally.written:
-        reasons = (f"\n  {n:,} {why}: {WHY[why]}" for why, n in tally.left_out.most_common())
+    if not counts.written:
+        reasons = (f"\n  {n:,} {why}: {WHY[why]}" for why, n in counts.left_out.most_common())
         raise InputError(f"There is nothing to export, as every row is left out.{''.join(reasons)}")
 
 
@@ -206,18 +197,17 @@ def _write_lines(records: Iterable[Record], out: TextIO) -> None:
     out.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
 
-def _notes(job: Job, tally: Tally) -> Iterator[str]:
+def _notes(run: StoredRun, job: Job, counts: Counts) -> Iterator[str]:
     yield from (f"{count:,} of the rows {note}" for note, count in job.notes.items() if count)
-    if tally.conflicts:
+    if counts.conflicts:
         yield (
-            f"{tally.conflicts:,} of the rows came with a label that conflicts with the judge's "
+            f"{counts.conflicts:,} of the rows came with a label that conflicts with the judge's "
             f"verdict. {_OF_CONFLICTS[job.conflicts]}"
         )
-    if missing := tally.unfinished + tally.census.gap.rows:
+    if missing := run.missing_rows:
         yield f"The run is unfinished, by {missing:,} of its rows. Run it again, then export again."
-    elif tally.census.gap:
-        yield str(tally.census.gap)
-    if tally.census.repeats:
-        yield f"Rows that appear more than once were written once: {tally.census.repeats:,}."
-    if tally.setups.mixed:
-        yield tally.setups.mixed
+    elif run.reader.gap:
+        yield str(run.reader.gap)
+    yield from run.notes()
+    if run.setups.mixed:
+        yield run.setups.mixed

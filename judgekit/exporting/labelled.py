@@ -1,15 +1,16 @@
 """Labelled responses: contrastive sets for a trait, and golden sets for calibration."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterator
 
 from judgekit.errors import InputError
 from judgekit.exporting.messages import for_api, offered_tools
-from judgekit.exporting.model import Job, LeftOut, Record, input_provenance, provenance
+from judgekit.exporting.model import Job, LeftOut, input_provenance
 from judgekit.exporting.preferences import preferences
-from judgekit.results.labels import PersonLabel, Ratings
+from judgekit.results.labels import Labels, PersonLabel
 from judgekit.results.model import Result
 from judgekit.results.preferences import overturns_label
+from judgekit.results.row import Row
+from judgekit.results.table import Record, provenance
 from judgekit.samples.literals import decoded
 
 _POLARITIES = {"positive": True, "pos": True, "negative": False, "neg": False}
@@ -80,20 +81,11 @@ def golden(result: Result, label: PersonLabel | None, job: Job) -> Iterator[Reco
             yield verdict if isinstance(verdict, str) else row | verdict
 
 
-def without_labelled_turns(
-    results: Iterable[Result], label_of: Callable[[Result], Ratings]
-) -> Iterator[Result]:
+def without_labelled_turns(row: Row, labels: Labels) -> list[Result]:
     """A labelled conversation stands for its turns, apart from those that a person labelled."""
-    waiting: dict[str, list[Result]] = {}
-    for result in results:
-        if result.is_turn:
-            waiting.setdefault(result.id.rpartition("#")[0], []).append(result)
-            continue
-        if turns := waiting.pop(result.id, None):
-            whole = _is_labelled(result) or label_of(result)
-            yield from (turn for turn in turns if not whole or label_of(turn))
-        yield result
-    yield from chain.from_iterable(waiting.values())
+    if row.cut_short or not (_is_labelled(row.result) or labels.ratings(row.result)):
+        return row.results
+    return [*filter(labels.ratings, row.turns), row.result]
 
 
 def _is_labelled(result: Result) -> bool:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from contextlib import suppress
 
-from judgekit.exporting.model import Record
 from judgekit.messages import Message
+from judgekit.results.table import Record
 from judgekit.samples.model import Sample
 
 

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from judgekit.results.labels import PersonLabel
 from judgekit.results.model import Result, falls_short
 from judgekit.results.preferences import overturns_label
+from judgekit.results.table import Record
 from judgekit.values import Value
 
 Format = Literal["trl", "openai-dpo", "contrastive", "golden", "csv"]
@@ -30,7 +30,6 @@ LeftOut = Literal[
     "no_conflict",
     "uses_tools",
 ]
-Record = dict[str, Any]
 
 WHY: dict[LeftOut, str] = {
     "unscored": "the judge gave no verdict",
@@ -98,16 +97,6 @@ class Job:
 
     def too_unsure(self, confidence: float | None) -> bool:
         return falls_short(confidence, self.min_confidence)
-
-
-def provenance(result: Result, label: PersonLabel | None) -> Record:
-    """Every value is text and never null, so that a loader infers one type for each column."""
-    return {
-        "labelled_by": "person" if label else "judge",
-        "labeller": label.reviewer if label else result.judge.model,
-        "rubric": f"{result.rubric.name}@{result.rubric.version}",
-        "evaluation_id": result.evaluation_id,
-    }
 
 
 def input_provenance(result: Result) -> Record:

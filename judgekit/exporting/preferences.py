@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from judgekit.errors import InputError
 from judgekit.exporting.messages import for_api, for_template, offered_tools
-from judgekit.exporting.model import Job, LeftOut, Record, input_provenance, provenance
+from judgekit.exporting.model import Job, LeftOut, input_provenance
 from judgekit.messages import Message
 from judgekit.results.labels import PersonLabel
 from judgekit.results.model import Result, Vote
+from judgekit.results.table import Record, provenance
 
 _FLATTENED = (
     "have a system message or earlier turns, which the standard form writes out as one text. "

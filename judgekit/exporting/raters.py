@@ -3,8 +3,9 @@
 import json
 from collections.abc import Callable, Iterator
 
-from judgekit.exporting.model import Format, LeftOut, Record
+from judgekit.exporting.model import Format, LeftOut
 from judgekit.results.labels import PersonLabel, Ratings
+from judgekit.results.table import Record
 
 FIELD = "reviewer_labels"
 

@@ -1,23 +1,21 @@
 """The gate's decision."""
 
-import math
-from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from judgekit.calibration.apply import UNFIT, apply_to_results
 from judgekit.calibration.model import Calibration, load_calibration
 from judgekit.errors import InputError, for_caller
 from judgekit.files import PathLike
-from judgekit.gating.baseline import compare_runs
-from judgekit.gating.false_block import false_block
-from judgekit.gating.model import BaselineComparison, GateCheck, GateReport
-from judgekit.gating.reading import GatedRun, read_run
-from judgekit.gating.words import describe_change, listed, percent
-from judgekit.results.census import Census
-from judgekit.results.files import ResultSource, iter_results
-from judgekit.statistics.intervals import Estimate, mean_interval, rate_interval
+from judgekit.gating.false_block import false_block, length_of
+from judgekit.gating.model import GateCheck, GateReport
+from judgekit.gating.words import describe_comparison, describe_edits, listed, percent
+from judgekit.results.baseline import Baseline, BaselineComparison
+from judgekit.results.files import ResultSource
+from judgekit.results.findings import Finding, finding, require_scores
+from judgekit.results.row import NOT_PASSING
+from judgekit.results.stored import StoredRun
 
-_SEVERITY = {"critical": 0, "failed": 1, "unscored": 2}
 _UNFIT_ADVICE = "Use a better judge, or pass --allow-unfit."
 
 
@@ -28,6 +26,7 @@ def gate(
     baseline: ResultSource | None = None,
     calibration: PathLike | Calibration | None = None,
     max_critical: int = 0,
+    expect_rows: int | None = None,
     alpha: float = 0.05,
     allow_mismatch: bool = False,
     allow_unfit: bool = False,
@@ -37,37 +36,46 @@ def gate(
     An empty or unfinished run never passes, and unscored rows count as not passing. `alpha` is how
     often an unchanged assistant may be said to have regressed. `allow_mismatch` pools and compares
     rows that were judged in different ways. A `calibration` is applied to both runs. One that found
-    its judge unfit fails the gate, unless `allow_unfit`.
+    its judge unfit fails the gate, unless `allow_unfit`. `expect_rows` is how many rows all the
+    shards have together, without which one that is wholly missing cannot be noticed.
     """
     _check_options(min_pass_rate, baseline, max_critical, alpha)
+    if expect_rows is not None and expect_rows < 1:
+        raise InputError(f"--expect-rows is 1 or more, not {expect_rows}.")
     fitted = None if calibration is None else load_calibration(calibration)
-    run = _read(results, fitted)
+    read = partial(StoredRun, calibrate=partial(apply_to_results, fitted) if fitted else None)
+    run, earlier = read(results), None if baseline is None else Baseline(read(baseline))
+    findings, lengths, warnings = [], [], dict[str, str]()
+    for row in run:
+        require_scores(row.result, "gate")
+        findings.append(finding(row))
+        lengths.append(length_of(row))
+        notices = (notice for result in row.results for notice in result.warnings)
+        warnings |= {n.code: n.message for n in notices if n.code.startswith("calibration")}
+        if earlier:
+            earlier.add(row)
     if run.setups.mixed and not allow_mismatch:
         raise InputError(
             f"{run.setups.mixed} Gate one run at a time, or pass --allow-mismatch to pool them."
         )
-    comparison = None
-    if baseline is not None:
-        old = _read(baseline, fitted)
-        comparison = compare_runs(old, run, alpha=alpha, allow_mismatch=allow_mismatch)
-    report = _summarise(run)
+    comparison = (
+        earlier.comparison(run, alpha=alpha, allow_mismatch=allow_mismatch) if earlier else None
+    )
+    report, warned_unfit = _figures(run, findings), warnings.pop(UNFIT.code, None) is not None
     checks = (
+        _completeness_check(run, expect_rows),
         *_own_checks(run, report, min_pass_rate, max_critical),
-        *_calibration_checks(run, fitted, allow_unfit),
+        *_calibration_checks(fitted, warned_unfit, allow_unfit),
         *(_baseline_checks(comparison) if comparison else ()),
     )
+    blocks = false_block(lengths, fitted, min_pass_rate or 0, max_critical) if fitted else None
     return report.replace(
         passed=all(check.passed for check in checks),
         checks=checks,
         baseline=comparison,
-        false_block=false_block(run, fitted, min_pass_rate or 0, max_critical) if fitted else None,
-        notes=tuple(_notes(run, comparison, fitted)),
+        false_block=blocks,
+        notes=(*warnings.values(), *_notes(run, comparison, fitted)),
     )
-
-
-def _read(source: ResultSource, calibration: Calibration | None) -> GatedRun:
-    results = iter_results(source, census := Census())
-    return read_run(apply_to_results(calibration, results) if calibration else results, census)
 
 
 def _check_options(
@@ -83,46 +91,41 @@ def _check_options(
         raise InputError(f"--max-critical is 0 or more, not {max_critical}.")
 
 
-def _summarise(run: GatedRun) -> GateReport:
-    rows, first = run.rows, run.first
-    findings = tuple(row.finding for row in rows)
-    failures = (finding for finding in findings if finding.outcome in _SEVERITY)
-    pass_rate: Estimate | None = None
-    if run.has_pass_rule:
-        pass_rate = rate_interval([bool(row.passed) for row in rows], [row.group for row in rows])
+def _figures(run: StoredRun, findings: list[Finding]) -> GateReport:
+    totals, first = run.totals, run.setups.first
+    failures = (finding for finding in findings if finding.outcome in NOT_PASSING)
     return GateReport(
         passed=False,
         checks=(),
         rubric=f"{first.rubric.name}@{first.rubric.version}" if first else None,
         judge=first.judge.name if first else None,
-        rows=len(rows),
-        passing=sum(row.passed is True for row in rows),
-        failing=sum(row.passed is False for row in rows),
-        unscored=Counter(row.reason for row in rows if row.reason),
-        critical=sum(finding.outcome == "critical" for finding in findings),
-        pass_rate=pass_rate,
-        mean_score=_mean_score(run),
-        failures=tuple(sorted(failures, key=lambda finding: _SEVERITY[finding.outcome])),
-        findings=findings,
+        rows=totals.rows,
+        passing=totals.passing,
+        failing=totals.failing,
+        unscored=totals.reasons,
+        critical=totals.outcomes["critical"],
+        pass_rate=totals.pass_rate(),
+        mean_score=totals.mean(),
+        failures=tuple(sorted(failures, key=lambda finding: NOT_PASSING.index(finding.outcome))),
+        findings=tuple(findings),
     )
 
 
-def _mean_score(run: GatedRun) -> Estimate | None:
-    scored = [(row.score, row.group) for row in run.rows if row.score is not None]
-    if not scored or run.first is None or len(run.scales) > 1:
-        return None
-    scores, groups = zip(*scored, strict=True)
-    mean = mean_interval(scores, groups, bounds=run.first.rubric.scale)
-    return mean if math.isfinite(mean.low) else None
+def _completeness_check(run: StoredRun, expected: int | None) -> GateCheck:
+    """A shard that left no line leaves no trace, so only `expected` can vouch for the whole."""
+    rows, problem = run.totals.rows, run.incomplete
+    if not problem and expected not in (None, rows):
+        problem = f"{rows:,} rows are here, and {expected:,} were expected."
+    unknown = f"The {rows:,} rows here are finished. --expect-rows N checks that they are all."
+    message = f"All {rows:,} expected rows are here." if expected else unknown
+    return GateCheck(name="complete", passed=not problem, message=problem or message)
 
 
 def _own_checks(
-    run: GatedRun, report: GateReport, min_pass_rate: float | None, max_critical: int
+    run: StoredRun, report: GateReport, min_pass_rate: float | None, max_critical: int
 ) -> Iterator[GateCheck]:
-    problem = run.incomplete
-    yield GateCheck(name="complete", passed=not problem, message=problem or "The run is complete.")
     if min_pass_rate is not None and report.rows:
-        if not run.has_pass_rule and not problem:
+        if not run.totals.has_pass_rule and not run.incomplete:
             raise InputError(
                 f"The rubric {report.rubric} has no pass rule, so there is no pass rate. Gate its "
                 "mean score with --baseline alone, or set a threshold with --calibration."
@@ -146,10 +149,9 @@ def _own_checks(
 
 
 def _calibration_checks(
-    run: GatedRun, calibration: Calibration | None, allow_unfit: bool
+    calibration: Calibration | None, warned_unfit: bool, allow_unfit: bool
 ) -> Iterator[GateCheck]:
-    unfit = UNFIT.code in run.calibration_warnings
-    if calibration.finding.status == "unfit" if calibration else unfit:
+    if calibration.finding.status == "unfit" if calibration else warned_unfit:
         advice = "That was allowed." if allow_unfit else for_caller(_UNFIT_ADVICE)
         yield GateCheck(name="calibration", passed=allow_unfit, message=f"{UNFIT.message} {advice}")
 
@@ -164,27 +166,26 @@ def _baseline_checks(comparison: BaselineComparison) -> Iterator[GateCheck]:
         else f"All {comparison.paired:,} rows of the baseline are here.",
     )
     if comparison.paired:
-        drops = [describe_change(change) for change in comparison.measures if change.regressed]
-        message = " ".join(drops) or "No significant drop from the baseline."
-        yield GateCheck(name="regression", passed=not drops, message=message)
+        passed, message = comparison.answer != "worse", describe_comparison(comparison)
+        yield GateCheck(name="regression", passed=passed, message=message)
 
 
 def _notes(
-    run: GatedRun, comparison: BaselineComparison | None, calibration: Calibration | None
+    run: StoredRun, comparison: BaselineComparison | None, calibration: Calibration | None
 ) -> Iterator[str]:
     if calibration and calibration.finding.status != "fit":
         yield f"The calibration did not find this judge fit. {calibration.finding.message}"
-    yield from (text for code, text in run.calibration_warnings.items() if code != UNFIT.code)
-    if repeats := run.repeats + run.census.repeats:
-        yield f"Rows that appear more than once were counted once: {repeats:,}."
+    yield from run.notes()
     if run.setups.mixed:
         yield run.setups.mixed
-    if not run.has_pass_rule and not run.incomplete:
+    if not run.totals.has_pass_rule and not run.incomplete:
         yield "This rubric has no pass rule, so there is no pass rate."
     if comparison is None:
         return
     for mismatch in comparison.mismatches:
         yield f"Compared although {mismatch}."
+    if comparison.edited_prompts:
+        yield describe_edits(comparison)
     if comparison.added:
         yield f"Rows that the baseline lacks, and that were not compared: {comparison.added:,}."
     if comparison.measures and comparison.measures[0].detectable is None:

@@ -1,26 +1,34 @@
 """How often a judge's own errors would block a run in which nothing is wrong."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import bdtr, bdtrc
 
 from judgekit.calibration.model import Calibration
 from judgekit.gating.model import FalseBlock
-from judgekit.gating.reading import GatedRun
+from judgekit.results.row import Row
+
+
+def length_of(row: Row) -> tuple[int, int]:
+    """A row's count of turns, and how many of them may fail."""
+    rolled_up = (row.result.verdict or {}) if row.result.kind == "rollup" else {}
+    return rolled_up.get("turns") or 1, rolled_up.get("allowed_failures") or 0
 
 
 def false_block(
-    run: GatedRun, calibration: Calibration, min_pass_rate: float, max_critical: int
+    lengths: Sequence[tuple[int, int]],
+    calibration: Calibration,
+    min_pass_rate: float,
+    max_critical: int,
 ) -> FalseBlock | None:
     """None for a calibration of numeric labels, which measures no false fails."""
-    errors, rows = calibration.errors, len(run.rows)
+    errors, rows = calibration.errors, len(lengths)
     if errors is None or not rows:
         return None
     needed = bisect_left(range(rows), min_pass_rate, key=lambda passing: passing / rows)
-    per_turn = calibration.unit == "response"
-    turns = np.array([row.turns if per_turn else 1 for row in run.rows])
-    allowed = np.array([row.allowed_failures if per_turn else 0 for row in run.rows])
+    turns, allowed = np.array(lengths if calibration.unit == "response" else [(1, 0)]).T
 
     def chance(fail: float, critical: float) -> float:
         # Errors measured on single responses compound over a conversation's turns.

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from judgekit.results.baseline import BaselineComparison
 from judgekit.results.findings import Finding
 from judgekit.statistics.intervals import Estimate
 from judgekit.values import Value
@@ -13,53 +14,6 @@ class GateCheck(Value):
     name: Literal["complete", "pass_rate", "critical", "calibration", "missing_rows", "regression"]
     passed: bool
     message: str
-
-
-class Change(Value):
-    """One measure, over the rows that have it in both runs."""
-
-    name: str
-    """`pass_rate`, `scored_rate`, `mean_score`, `failing_turns`, or a dimension's name."""
-    is_rate: bool
-    higher_is_better: bool
-    rows: int
-    before: float
-    after: float
-    low: float | None
-    high: float | None
-    """The 95% interval of `after - before`. None with a single prompt or conversation."""
-    p_value: float
-    """One-sided, for a change for the worse, and adjusted for the tests made beside it."""
-    regressed: bool
-    detectable: float | None
-    """The smallest change for the worse that this suite finds 80% of the time, if any."""
-
-
-class RowChange(Value):
-    id: str
-    passed_before: bool | None
-    passed_after: bool | None
-    """None when the row is unscored, or its rubric has no pass rule."""
-    score_before: float | None
-    score_after: float | None
-    newly_failing_turns: tuple[int, ...] = ()
-
-
-class BaselineComparison(Value):
-    paired: int
-    missing: tuple[str, ...]
-    """Ids that only the baseline has."""
-    added: int
-    alpha: float
-    measures: tuple[Change, ...]
-    """These decide the gate."""
-    dimensions: tuple[Change, ...]
-    """Worst first. They explain a regression, and do not decide one."""
-    worse: tuple[RowChange, ...]
-    """Rows that stopped passing, then have newly failing turns, then lost a tenth of the scale."""
-    newly_passing: int
-    mismatches: tuple[str, ...] = ()
-    """How the two runs were judged differently, where that was allowed."""
 
 
 class FalseBlock(Value):

@@ -2,11 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from judgekit.gating.model import Change, GateReport, RowChange
+from judgekit.gating.model import GateReport
+from judgekit.results.baseline import Answer, BaselineComparison, Change, RowChange
 from judgekit.statistics.formatting import span, with_interval
 
 CHANGE_HEADER = ("Measure", "Baseline", "Now", "Change (95% interval)", "p", "Detectable")
 
+ANSWERS: dict[Answer, str] = {
+    "worse": "Worse than the baseline",
+    "better": "Better than the baseline",
+    "too_few_rows": "Too few rows to tell this run from the baseline",
+    "no_change": "No change from the baseline",
+}
 _TITLES = {
     "pass_rate": "Pass rate",
     "scored_rate": "Share of rows scored",
@@ -28,15 +35,33 @@ def listed(ids: Sequence[str], most: int = 5) -> str:
     return ", ".join(ids[:most]) + more
 
 
-def describe_change(change: Change) -> str:
+def describe_comparison(comparison: BaselineComparison) -> str:
+    return f"{ANSWERS[comparison.answer]}. {describe_changes(comparison)}".strip()
+
+
+def describe_changes(comparison: BaselineComparison) -> str:
+    """Each significant one, with those for the worse first."""
+    ways = ("worse", "better")
+    return " ".join(_describe(c) for way in ways for c in comparison.measures if c.answer == way)
+
+
+def describe_edits(comparison: BaselineComparison) -> str:
+    return (
+        f"The system prompt is not the baseline's in {comparison.edited_prompts:,} of "
+        f"{comparison.paired:,} rows. Each row was judged with its own."
+    )
+
+
+def _describe(change: Change) -> str:
     title, before, after, _, p_value, _ = change_cells(change)
-    verb = "fell" if change.higher_is_better else "rose"
+    verb = "fell" if change.after < change.before else "rose"
     relation = "" if p_value.startswith("<") else "= "
     return f"{title} {verb} from {before} to {after} (p {relation}{p_value})."
 
 
 def change_cells(change: Change) -> tuple[str, str, str, str, str, str]:
-    """One row under `CHANGE_HEADER`."""
+    """One row under `CHANGE_HEADER`. Its p is for the way in which the measure moved."""
+    p_value = min(change.p_value, change.p_better)
     level = "{:.1%}" if change.is_rate else "{:.2f}"
     scale, digits, unit = (100, 1, " pts") if change.is_rate else (1, 2, "")
     step = f"{(change.after - change.before) * scale:+z.{digits}f}{unit}"
@@ -47,15 +72,15 @@ def change_cells(change: Change) -> tuple[str, str, str, str, str, str]:
         level.format(change.before),
         level.format(change.after),
         step,
-        "< 0.001" if change.p_value < 0.001 else f"{change.p_value:.3f}",
+        "< 0.001" if p_value < 0.001 else f"{p_value:.3f}",
         "-" if change.detectable is None else f"{change.detectable * scale:.{digits}f}{unit}",
     )
 
 
 def row_cells(row: RowChange) -> tuple[str, str, str]:
     before, after = (row.passed_before, row.score_before), (row.passed_after, row.score_after)
-    turns = row.newly_failing_turns
-    named = f", now failing turn{'s' * (len(turns) > 1)} {listed(list(map(str, turns)))}"
+    turns, how = row.newly_failing_turns, "worse at" if row.passed_after is None else "now failing"
+    named = f", {how} turn{'s' * (len(turns) > 1)} {listed(list(map(str, turns)))}"
     return row.id, _state(*before), _state(*after) + (named if turns else "")
 
 

@@ -17,6 +17,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 from judgekit.errors import InputError
 from judgekit.results.findings import finding
 from judgekit.results.model import Result
+from judgekit.results.row import Row
 
 FORMAT_VERSION = 1
 
@@ -105,7 +106,7 @@ def _deliver(hook: Webhook, waiting: "queue.Queue[Result | None]") -> None:
         details = result.model_dump(
             mode="json", include={"id", "evaluation_id", "timestamp", "critical", "score"}
         )
-        details |= {"rubric": result.rubric.name, "evidence": finding(result).evidence}
+        details |= {"rubric": result.rubric.name, "evidence": finding(Row(result)).evidence}
         codes = ", ".join(result.critical)
         text = f"{result.rubric.name}: critical failure in {result.id} ({codes})."
         if fault := hook.post("critical_failure", text, details):

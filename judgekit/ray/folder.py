@@ -14,6 +14,7 @@ from judgekit.errors import InputError, RunStopped
 from judgekit.files import PathLike, atomic_write
 from judgekit.results.files import RunWriter
 from judgekit.results.model import Result
+from judgekit.results.row import Row
 from judgekit.results.sharing import restored
 from judgekit.results.summary import Summary, Tally
 
@@ -82,7 +83,7 @@ class Folder:
                 parquet.write_table(finished, file.buffer)
 
     def publish(self) -> Summary:
-        tally, lines = Tally(), self._in_order()
+        lines = self._in_order(tally := Tally())
         with (
             atomic_write(self._lines) as text,
             atomic_write(self._table) as binary,
@@ -91,7 +92,6 @@ class Folder:
             while group := list(islice(lines, _ROWS_IN_A_GROUP)):
                 rows = []
                 for result, line, cell in group:
-                    tally.add(result)
                     text.write(line)
                     rows.append({n: getattr(result, n) for n in _FIELDS} | {"result": cell})
                 table.write_table(pyarrow.Table.from_pylist(rows, _SCHEMA))
@@ -104,7 +104,7 @@ class Folder:
         rows = zip(batch["key"].to_pylist(), batch["lines"].to_pylist(), strict=True)
         self._db.executemany("INSERT OR IGNORE INTO judged VALUES (?, ?)", rows)
 
-    def _in_order(self) -> Iterator[tuple[Result, str, str]]:
+    def _in_order(self, tally: Tally) -> Iterator[tuple[Result, str, str]]:
         """Each result, its line in the file, and its JSON without the place in that file."""
         writer = RunWriter(self._db.execute("SELECT count(*) FROM input").fetchone()[0])
         query = "SELECT lines FROM input LEFT JOIN judged USING (key) ORDER BY input.rowid"
@@ -114,4 +114,5 @@ class Folder:
             cells = lines.removesuffix("\n").split("\n")
             stored = list(map(Result.model_validate_json, cells))
             row = [restored(result, stored[-1]) for result in stored]
+            tally.add(Row.of(row))
             yield from zip(row, writer.lines(row), cells, strict=True)

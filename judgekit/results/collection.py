@@ -1,17 +1,21 @@
 """Results held in memory."""
 
+import logging
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from judgekit.errors import InputError
 from judgekit.files import PathLike, atomic_write
-from judgekit.results.census import Census, Gap
-from judgekit.results.files import RunWriter, in_rows, iter_results
+from judgekit.results.census import Gap
+from judgekit.results.files import RowReader, RunWriter, iter_results
 from judgekit.results.model import Result
 from judgekit.results.summary import Summary, Tally
+from judgekit.results.table import columns
 
 if TYPE_CHECKING:
     import pandas
+
+log = logging.getLogger(__name__)
 
 
 class Results(list[Result]):
@@ -26,34 +30,36 @@ class Results(list[Result]):
 
     @classmethod
     def load(cls, path: PathLike) -> "Results":
-        results = cls(iter_results(path, census := Census()))
-        results.gap = census.gap
+        reader = RowReader(path)
+        results = cls(result for row in reader for result in row.results)
+        results.gap = reader.gap
+        if reader.repeats:
+            log.warning("%s: %s repeated rows were read once.", path, f"{reader.repeats:,}")
         return results
 
     def save(self, path: PathLike) -> None:
         """Write a results file. It never replaces a file that these results were read from."""
-        rows = list(in_rows(self))
+        rows: list[list[Result]] = []
+        for row, _ in RowReader(self).with_repeats():
+            # Turns can share their text only with a roll-up.
+            rows += [[turn] for turn in row.turns] if row.cut_short else [row.results]
         writer = RunWriter(None if self.gap.open_ended else len(rows) + self.gap.rows)
         with atomic_write(path, inputs=self._inputs) as file:
             file.writelines(line for row in rows for line in writer.lines(row))
 
     def summary(self) -> Summary:
         tally = Tally()
-        for result in self:
-            tally.add(result)
+        for row in RowReader(self):
+            tally.add(row)
         return tally.summary()
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each result, with the columns of the CSV export."""
-        from judgekit.exporting.model import Job
-        from judgekit.exporting.table import table_row
-
         try:
             import pandas
         except ImportError as error:
             raise InputError("to_pandas needs pandas: run pip install pandas.") from error
-        job = Job(min_confidence=None, pairs="all", conversational=False, people_only=False)
-        return pandas.DataFrame([row for result in self for row in table_row(result, None, job)])
+        return pandas.DataFrame([columns(result) for result in iter_results(self)])
 
     def __repr__(self) -> str:
         scored = sum(result.status == "scored" for result in self)

@@ -1,43 +1,161 @@
-"""Results files: JSON Lines, one result a line, each marked with its place in its run."""
+"""Results files: JSON Lines, one result a line, each marked with its place in its run.
+
+Everything reads them through `RowReader`, so no two commands count a file differently.
+"""
 
 import json
 import logging
+import marshal
 import os
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from tempfile import SpooledTemporaryFile
+from typing import Literal, NamedTuple
 from uuid import uuid4
 
-from judgekit.errors import InputError
+import numpy as np
+from numpy.typing import NDArray
+
+from judgekit.errors import InputError, RunStopped
 from judgekit.files import PathLike, open_text
-from judgekit.results.census import Census, Gap
-from judgekit.results.model import Result, RunPlace
+from judgekit.results.census import Completeness, Gap
+from judgekit.results.model import UNFINISHED, Reason, Result, RunPlace, Shared
+from judgekit.results.row import Row, conversation_id
 from judgekit.results.sharing import packed, restored
-from judgekit.values import parse_stored
+from judgekit.values import Value, parse_stored
 
 ResultSource = PathLike | Iterable[Result]
 
-_ADVICE = "Results files come from `judgekit score` or `judgekit compare`."
+_KIND = "judgekit result", "Results files come from `judgekit score` or `judgekit compare`."
 _START = '{"format_version"'
+_SPOOL_IN_MEMORY = 1 << 20
 
 log = logging.getLogger(__name__)
 
 
-def iter_results(
-    source: ResultSource, census: Census | None = None, *, live: bool = False
-) -> Iterator[Result]:
-    """Stream results from a file, or pass on those already in memory.
+class _Head(Value):
+    """The fields that say where a line belongs, which are quick to read."""
 
-    At the end, `census` knows what was missing or repeated. A `live` file may be being written,
-    so a half-written line in it is skipped.
+    format_version: Literal[1, 2] = 1
+    id: str
+    evaluation_id: str
+    kind: Literal["judgment", "rollup"] = "judgment"
+    turn: int | None = None
+    reason: Reason | None = None
+    passed: bool | None = None
+    critical: tuple[str, ...] = ()
+    run_rows: int | None = None
+    run: RunPlace | None = None
+    shared: Shared | None = None
+
+
+class _Line(NamedTuple):
+    head: _Head | Result
+    """A result in memory is its own."""
+    text: str = ""
+    where: str = ""
+
+
+class RowReader:
+    """The rows of files, or of results in memory, each once. Its counts are set as it is read.
+
+    Of a row that was judged twice, the worse finished verdict counts, so that trying again cannot
+    pass it. That is known only at the end, so a file's lines wait in a temporary file until then.
+    A `live` file may be being written, and a half-written line in it is skipped.
     """
-    census = census or Census()
-    if isinstance(source, str | os.PathLike):
-        yield from _assembled(source, census, live)
-        return
-    if isinstance(gap := getattr(source, "gap", None), Gap):
-        census.inherited = gap
-    for result in source:
-        census.count(result)
-        yield result
+
+    def __init__(self, *sources: ResultSource, live: bool = False) -> None:
+        self._sources, self._live = sources, live
+        self.gap = Gap()
+        self.runs = 0
+        """How many runs marked their lines. One that left no line is not among them."""
+        self.repeats = 0
+        self.half_written: list[str] = []
+
+    def __iter__(self) -> Iterator[Row]:
+        return (row for row, counts in self.with_repeats() if counts)
+
+    def with_repeats(self) -> Iterator[tuple[Row, bool]]:
+        """Every row, and whether it is the one of its copies that counts."""
+        keys, ranks = array("q"), array("q")
+        in_memory: dict[int, list[Result]] = {}
+        try:
+            with SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
+                for lines in (row for source in self._sources for row in self._rows(source)):
+                    if given := [line.head for line in lines if isinstance(line.head, Result)]:
+                        in_memory[len(keys)] = given
+                    else:
+                        marshal.dump([(line.text, line.where) for line in lines], spool)
+                    keys.append(_key(lines[-1].head))
+                    ranks.append(_rank(lines))
+                counted = _highest_of_each(np.asarray(keys), np.asarray(ranks))
+                self.repeats += int((~counted).sum())
+                spool.seek(0)
+                for number, counts in enumerate(counted):
+                    results = in_memory.pop(number, None) or _parsed(marshal.load(spool))
+                    yield Row.of(results), bool(counts)
+        except OSError as error:
+            raise RunStopped(
+                f"Cannot hold the results in a temporary file: {error.strerror}. "
+                "Set TMPDIR to a folder with room."
+            ) from error
+
+    def _rows(self, source: ResultSource) -> Iterator[list[_Line]]:
+        """Each row's lines: a conversation's turns in order, and then its roll-up if that came."""
+        waiting: dict[str, dict[int, _Line]] = {}
+        for line in self._placed(source):
+            head = line.head
+            if head.turn is not None:
+                waiting.setdefault(conversation_id(head.id), {})[head.turn] = line
+            else:
+                turns = waiting.pop(head.id, {}) if head.kind == "rollup" else {}
+                yield [*turns.values(), line]
+        yield from ([*turns.values()] for turns in waiting.values())
+
+    def _placed(self, source: ResultSource) -> Iterator[_Line]:
+        """Lines with no repeats, and those of one row of a run together."""
+        found, orphans = Completeness[_Line](), 0
+        lines = self._lines(source) if isinstance(source, str | os.PathLike) else map(_Line, source)
+        for line in lines:
+            head = line.head
+            if head.run and line.text:
+                yield from found.place(line, head.run)
+            elif head.shared:
+                orphans += 1
+            else:
+                if head.run_rows and head.turn is None:
+                    found.count(_key(head), head.run_rows)
+                yield line
+        for row in found.partial_rows():
+            if row[-1].head.shared:
+                orphans += len(row)
+            else:
+                yield from row
+        if orphans and not self._live:
+            why = "the roll-up that holds their conversation is missing"
+            log.warning("%s: %s turns are left out, as %s.", source, f"{orphans:,}", why)
+        # Results that were loaded from a file remember what it lacked.
+        inherited = getattr(source, "gap", None) or Gap(open_ended=bool(orphans))
+        self.gap = self.gap or found.gap or inherited
+        self.runs += found.runs
+        self.repeats += found.repeats
+
+    def _lines(self, path: PathLike) -> Iterator[_Line]:
+        with open_text(path, errors="replace" if self._live else "strict") as lines:
+            for number, line in enumerate(lines, 1):
+                where = f"{path}, line {number}"
+                try:
+                    if (line := line.removeprefix("\ufeff")).strip():  # Joined files keep theirs.
+                        yield _Line(parse_stored(_Head, line, where, *_KIND), line, where)
+                except InputError:
+                    if not (self._live and _is_half_written(line)):
+                        raise
+                    self.half_written.append(where)
+
+
+def iter_results(source: ResultSource) -> Iterator[Result]:
+    """The results of each row in turn, with every roll-up after its turns."""
+    return (result for row in RowReader(source) for result in row.results)
 
 
 def starts_with_result(path: PathLike) -> bool:
@@ -78,56 +196,28 @@ class RunWriter:
         ]
 
 
-def in_rows(results: Iterable[Result]) -> Iterator[list[Result]]:
-    """Each roll-up with those of its turns that come just before it, and other results alone."""
-    turns: list[Result] = []
-    for result in results:
-        row_id = result.id.rpartition("#")[0] if result.is_turn else result.id
-        belongs = result.is_turn or result.kind == "rollup"
-        if turns and not (belongs and turns[0].id.rpartition("#")[0] == row_id):
-            yield from ([turn] for turn in turns)
-            turns = []
-        turns.append(result)
-        if not result.is_turn:
-            yield turns
-            turns = []
-    yield from ([turn] for turn in turns)
+def _key(head: _Head | Result) -> int:
+    return hash((head.id, head.evaluation_id))
 
 
-def _assembled(path: PathLike, census: Census, live: bool) -> Iterator[Result]:
-    def rows() -> Iterator[list[Result]]:
-        for line in _lines(path, census, live):
-            if line.run:
-                yield census.place(line.replace(run=None), line.run)
-            else:
-                census.count(line)
-                yield [line]
-        yield from census.partial_rows()
-
-    orphans = 0
-    for row in filter(None, rows()):
-        if row[-1].shared:
-            orphans += len(row)
-        else:
-            yield from (restored(result, row[-1]) for result in row)
-    if orphans:
-        census.inherited = Gap(open_ended=True)
-    if orphans and not live:
-        why = "the roll-up that holds their conversation is missing"
-        log.warning("%s: %s turns are left out, as %s.", path, f"{orphans:,}", why)
+def _rank(lines: Sequence[_Line]) -> int:
+    """Finished before unfinished, then critical, then not passed, then with the most turns."""
+    head = lines[-1].head
+    verdict = 4 * (head.reason not in UNFINISHED) + 2 * bool(head.critical) + (not head.passed)
+    return verdict << 32 | len(lines)
 
 
-def _lines(path: PathLike, census: Census, live: bool) -> Iterator[Result]:
-    with open_text(path, errors="replace" if live else "strict") as lines:
-        for number, line in enumerate(lines, 1):
-            where = f"{path}, line {number}"
-            try:
-                if (line := line.removeprefix("\ufeff")).strip():  # Joined files keep their marks.
-                    yield parse_stored(Result, line, where, "judgekit result", _ADVICE)
-            except InputError:
-                if not (live and _is_half_written(line)):
-                    raise
-                census.broken.append(where)
+def _highest_of_each(keys: NDArray[np.int64], ranks: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Marks, for each key, the first of its rows with the highest rank."""
+    order = np.lexsort((-ranks, keys))
+    marks = np.zeros(len(keys), dtype=bool)
+    marks[order[np.unique(keys[order], return_index=True)[1]]] = True
+    return marks
+
+
+def _parsed(lines: Iterable[tuple[str, str]]) -> list[Result]:
+    stored = [parse_stored(Result, text, where, *_KIND).replace(run=None) for text, where in lines]
+    return [restored(result, stored[-1]) for result in stored]
 
 
 def _is_half_written(line: str) -> bool:

@@ -1,11 +1,11 @@
 """What a result found, in the few words that a gate, an alert or a failed test has room for."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal
 
 from judgekit.errors import InputError
 from judgekit.results.model import Result
 from judgekit.results.remarks import evidence_of, in_words, unplaced_fault
+from judgekit.results.row import NOT_PASSING, Outcome, Row, outcome_of
 from judgekit.values import Value
 
 _LONGEST = 500
@@ -13,8 +13,7 @@ _LONGEST = 500
 
 class Finding(Value):
     id: str
-    outcome: Literal["passed", "failed", "critical", "unscored", "scored"]
-    """`scored` is for a rubric with no pass rule."""
+    outcome: Outcome
     score: float | None = None
     reasons: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()
@@ -41,25 +40,22 @@ class Finding(Value):
         return "\n  ".join((self.headline, *self.reasons, *quotes, *texts))
 
 
-def finding(result: Result, worst_turn: Finding | None = None) -> Finding:
-    """A result's finding. A conversation's takes its evidence from its worst turn, if given."""
-    if result.status == "scored" and result.passed is not False and not result.critical:
-        outcome: Literal["passed", "scored"] = "passed" if result.passed else "scored"
+def finding(row: Row) -> Finding:
+    """A conversation's takes its evidence from its worst turn."""
+    result, outcome = row.result, outcome_of(row.result)
+    if outcome not in NOT_PASSING:
         return Finding(id=result.id, outcome=outcome, score=result.score)
-    own = Finding(
+    shown = row.worst_turn or result
+    return Finding(
         id=result.id,
-        outcome="critical" if result.critical else "unscored" if result.reason else "failed",
+        outcome=outcome,
         score=result.score,
-        reasons=_short(_reasons(result)),
-        evidence=_short(evidence_of(result)),
-        turn=result.turn,
-        prompt=_cut(result.sample.prompt),
-        response=_cut(result.sample.response or ""),
+        reasons=_short((*_conversation_reasons(result), *_reasons(shown))),
+        evidence=_short(evidence_of(shown)),
+        turn=shown.turn,
+        prompt=_cut(shown.sample.prompt),
+        response=_cut(shown.sample.response or ""),
     )
-    if worst_turn is None:
-        return own
-    reasons = _short((*_conversation_reasons(result), *worst_turn.reasons))
-    return worst_turn.replace(id=own.id, outcome=own.outcome, score=own.score, reasons=reasons)
 
 
 def require_scores(result: Result, command: str) -> None:

@@ -1,6 +1,7 @@
 """Figures gathered from a stream of results, in a few bytes a row."""
 
 import heapq
+import math
 from array import array
 from itertools import count
 from typing import Generic, TypeVar
@@ -21,6 +22,16 @@ class Series:
     def add(self, value: float, group: str) -> None:
         self._values.append(value)
         self._groups.append(hash(group))
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def total(self) -> float:
+        return math.fsum(self._values)
+
+    def average(self) -> float:
+        """With no interval. There must be a value."""
+        return self.total() / len(self)
 
     def rate(self) -> Estimate | None:
         return rate_interval(self._values, np.asarray(self._groups)) if self._values else None

@@ -1,7 +1,7 @@
 """What a result was measured with. Results can be pooled or compared only where this agrees."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from judgekit.results.model import JudgeInfo, Result, RubricInfo
@@ -50,7 +50,10 @@ def setup_of(result: Result, *, same_row: bool = False) -> Setup:
     profile = str(judge.settings.get("profile") or "none") if scored else None
     if same_row:
         direction = f"{name} with {'high' if rubric.higher_is_better else 'low'} scores passing"
-        own = {("persona", ""): _persona(result), ("rubric", "higher_is_better"): direction}
+        own = {
+            ("set of `never` rules", ""): _never(result),
+            ("rubric", "higher_is_better"): direction,
+        }
         return setup | own | {("profile", ""): profile}
     # A profile belongs to a question, and a rubric may word that by whatever the row has.
     sample = result.sample
@@ -106,9 +109,15 @@ class Setups:
 
     def __init__(self, *, ignoring: Collection[str] = ()) -> None:
         """`ignoring` may hold parts, and `variables` for all of the rubric's."""
-        self._ignoring, self._last = ignoring, 0
+        self._ignoring, self.latest = ignoring, 0
         self._setups: list[Setup] = []
         self._first_rows: list[str] = []
+        self.first: Result | None = None
+        """The first result that was bound to its rubric, if any was."""
+        self.other_rubric: str | None = None
+        """Words for rows whose scores have nothing in common, which no option can pool."""
+        self.other_criterion: str | None = None
+        """Words for rows of one rubric whose runs gave it different things to measure."""
 
     def __len__(self) -> int:
         return len(self._setups)
@@ -116,23 +125,34 @@ class Setups:
     def add(self, result: Result) -> int:
         """The number of the result's setup. A turn goes with its roll-up, and is not looked at."""
         if result.is_turn:
-            return self._last
+            return self.latest
+        self._compare_with_first(result)
         setup: Setup = {
             (part, name): words
             for (part, name), words in setup_of(result).items()
             if words is not None and part not in self._ignoring
             if not (part == "rubric" and name and "variables" in self._ignoring)
         }
-        for number in (self._last, *range(len(self))) if self else ():
+        for number in (self.latest, *range(len(self))) if self else ():
             known = self._setups[number]
             if setup.items() <= known.items() or not differences(known, setup):
                 known |= setup
-                self._last = number
+                self.latest = number
                 return number
         self._setups.append(setup)
         self._first_rows.append(result.id)
-        self._last = len(self) - 1
-        return self._last
+        self.latest = len(self) - 1
+        return self.latest
+
+    def _compare_with_first(self, result: Result) -> None:
+        if self.first is None or self.first.reason == "bad_row":
+            self.first = result
+        elif result.reason != "bad_row":
+            both = self.first, result
+            if _rubric(self.first) != _rubric(result):
+                self.other_rubric = self.other_rubric or _each(both, _rubric)
+            elif _criterion(self.first) != _criterion(result):
+                self.other_criterion = self.other_criterion or _each(both, _criterion)
 
     def between(self, old: int, new: int) -> str:
         return "; ".join(differences(self._setups[old], self._setups[new]).values())
@@ -175,12 +195,31 @@ def _escalation(result: Result) -> str | None:
     return "off" if left_flagged else None
 
 
-def _persona(result: Result) -> str:
-    sample = result.sample
-    never = [rule.model_dump(exclude_defaults=True) for rule in sample.never or ()]
-    return (
-        digest((sample.persona or "").split(), never)[:8] if result.rubric.uses_persona else "none"
+def _never(result: Result) -> str:
+    """The persona's words may differ from a baseline's, as they are what is being tried."""
+    rules = result.sample.never if result.rubric.uses_persona else None
+    return digest([r.model_dump(exclude_defaults=True) for r in rules])[:8] if rules else "empty"
+
+
+def _rubric(result: Result) -> str:
+    verb = "scored" if result.sample.responses is None else "compared"
+    scale = " from {:g} to {:g}".format(*result.rubric.scale) if result.rubric.scale else ""
+    return f"{verb} by {result.rubric.name}{scale}"
+
+
+def _criterion(result: Result) -> str:
+    """What a row itself supplies, such as its own trait, is part of the row."""
+    given = (
+        f"{name}={_short(value)}"
+        for name, value in result.rubric.criterion.items()
+        if value is not None and not _is_the_rows_own(result, name, value)
     )
+    wanted = "high" if result.rubric.higher_is_better else "low"
+    return ", ".join((f"judged with {wanted} scores passing", *given))
+
+
+def _each(results: Iterable[Result], words: Callable[[Result], str]) -> str:
+    return " and ".join(f"row {result.id} was {words(result)}" for result in results)
 
 
 def _is_the_rows_own(result: Result, name: str, value: Any) -> bool:

@@ -1,10 +1,12 @@
 """A run's summary, gathered as its results stream past."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 
-from judgekit.results.model import UNFINISHED, JudgeInfo, Result, RubricInfo
+from judgekit.results.model import JudgeInfo, Result, RubricInfo
 from judgekit.results.preferences import Preferences, PreferenceTally
-from judgekit.results.series import Series, Top
+from judgekit.results.row import Row, badness
+from judgekit.results.series import Top
+from judgekit.results.totals import Totals
 from judgekit.statistics.intervals import Estimate
 from judgekit.values import Usage, Value
 
@@ -32,6 +34,8 @@ class Summary(Value):
     turns: int
     scored: int
     unscored: int
+    passing: int = 0
+    failing: int = 0
     reasons: dict[str, int]
     """Why rows are unscored."""
     errors: dict[str, str]
@@ -42,7 +46,7 @@ class Summary(Value):
     critical: int
     mean: Estimate | None
     pass_rate: Estimate | None
-    """Among the scored rows."""
+    """Of all rows: an unscored one counts as not passing."""
     dimensions: dict[str, float]
     severity: dict[str, int]
     """For a rubric whose verdict has a `severity`."""
@@ -64,61 +68,52 @@ class DryRun(Summary):
 
 
 class Tally:
+    """A run's totals, and the rest of its summary."""
+
     def __init__(self) -> None:
+        self.totals = Totals()
         self._last: Result | None = None
-        self._counts, self._reasons = Counter[str](), Counter[str]()
+        self._turns = self._needs_review = 0
         self._methods, self._severity = Counter[str](), Counter[str]()
         self._errors: dict[str, str] = {}
-        self._scores, self._passes, self._worst = Series(), Series(), Top[Worst](WORST_SHOWN)
-        self._worst_turns: dict[str, Result] = {}
-        self._dimensions: defaultdict[str, list[float]] = defaultdict(lambda: [0.0, 0])
+        self._worst = Top[Worst](WORST_SHOWN)
         self._preferences: PreferenceTally | None = None
         self._usage = Usage()
-        self._criteria: set[str] = set()
+        self._measured: set[str] = set()
         self._notices: Counter[tuple[str, str]] = Counter()
         self._messages: dict[tuple[str, str], str] = {}
 
-    def add(self, result: Result) -> None:
-        self._add_judgment(result)
-        self._add_to_worst(result)
-        if result.is_turn:
-            self._counts["turns"] += 1
-            return
-        self._counts["rows"] += 1
-        self._counts["needs_review"] += result.needs_review
-        self._counts["critical"] += bool(result.critical)
+        self._waiting: list[Result] = []
+
+    def add(self, row: Row | Result) -> None:
+        if isinstance(row, Result):
+            self._waiting.append(row)
+            if row.is_turn:
+                return
+            row, self._waiting = Row.of(self._waiting), []
+        result = row.result
+        self.totals.add(row.grade())
+        self._turns += len(row.turns)
+        self._needs_review += result.needs_review
         if result.reason:
-            self._reasons[result.reason] += 1
             self._errors.setdefault(result.reason, result.error or "")
         if result.status == "scored" or self._last is None:
             self._last = result
         if result.sample.responses:
             self._preferences = self._preferences or PreferenceTally()
             self._preferences.add(result)
-        if result.passed is not None:
-            self._passes.add(result.passed, result.group_id)
-        if result.score is not None:
-            self._scores.add(result.score, result.group_id)
-        for name, dimension in result.dimensions.items():
-            self._dimensions[name][0] += dimension.score
-            self._dimensions[name][1] += 1
-
-    def _add_to_worst(self, result: Result) -> None:
-        bad = result.score is not None and not result.passed
-        if not result.is_turn:
-            shown = self._worst_turns.pop(result.id, result)
-            if bad:
-                self._worst.add(_worst(result.id, shown), *_badness(shown))
-        elif bad:
-            row = result.id.rpartition("#")[0]
-            self._worst_turns[row] = max(self._worst_turns.get(row, result), result, key=_badness)
+        if result.score is not None and not result.passed:
+            shown = row.worst_turn or result
+            self._worst.add(_worst(result, shown), *badness(shown))
+        for reply in row.replies:
+            self._add_judgment(reply)
 
     def _add_judgment(self, result: Result) -> None:
         if result.kind == "rollup":
             return
         self._usage += result.usage
-        if result.status == "scored" and len(self._criteria) < 2:
-            self._criteria.add(repr((result.rubric.criterion, result.rubric.higher_is_better)))
+        if result.status == "scored" and len(self._measured) < 2:
+            self._measured.add(repr((result.rubric.criterion, result.rubric.higher_is_better)))
         if result.method:
             self._methods[result.method] += 1
         if isinstance(severity := (result.verdict or {}).get("severity"), str):
@@ -129,22 +124,24 @@ class Tally:
             self._messages.setdefault((notice.code, persona), notice.message)
 
     def summary(self) -> Summary:
-        counts, last, unscored = self._counts, self._last, self._reasons.total()
+        totals, last = self.totals, self._last
         return Summary(
             rubric=last.rubric if last else None,
             judge=last.judge if last else None,
-            rows=counts["rows"],
-            turns=counts["turns"],
-            scored=counts["rows"] - unscored,
-            unscored=unscored,
-            reasons=dict(self._reasons),
+            rows=totals.rows,
+            turns=self._turns,
+            scored=totals.rows - totals.unscored,
+            unscored=totals.unscored,
+            passing=totals.passing,
+            failing=totals.failing,
+            reasons=dict(totals.reasons),
             errors=self._errors,
-            unfinished=sum(self._reasons[reason] for reason in UNFINISHED),
-            needs_review=counts["needs_review"],
-            critical=counts["critical"],
-            mean=self._scores.mean(last.rubric.scale if last else None),
-            pass_rate=self._passes.rate(),
-            dimensions={name: total / n for name, (total, n) in self._dimensions.items()},
+            unfinished=totals.unfinished,
+            needs_review=self._needs_review,
+            critical=totals.outcomes["critical"],
+            mean=totals.mean(),
+            pass_rate=totals.pass_rate(),
+            dimensions={name: part.scores.average() for name, part in totals.dimensions.items()},
             severity=dict(self._severity.most_common()),
             methods=dict(self._methods),
             worst=self._worst.items(),
@@ -161,7 +158,7 @@ class Tally:
             warnings.append(f"{self._messages[code, persona]} ({rows:,} row{plural}{whose})")
         if rarer := max(len(self._notices) - len(warnings), 0):
             warnings.append(f"{rarer:,} rarer warnings are in the rows' own `warnings`.")
-        if len(self._criteria) > 1:
+        if len(self._measured) > 1:
             warnings.append("These figures mix rows that were judged by different criteria.")
         rated, high = self._severity.total(), self._severity["high"]
         if rated >= ENOUGH_TO_WARN and high >= NEARLY_ALL * rated:
@@ -172,11 +169,11 @@ class Tally:
         return warnings
 
 
-def _badness(result: Result) -> tuple[bool, float]:
-    score = result.score or 0
-    return bool(result.critical), -score if result.rubric.higher_is_better else score
-
-
-def _worst(id: str, result: Result) -> Worst:
-    text = (result.evidence[0] if result.evidence else result.sample.response or "")[:200]
-    return Worst(id=id, score=result.score or 0, passed=result.passed, text=text, turn=result.turn)
+def _worst(row: Result, shown: Result) -> Worst:
+    return Worst(
+        id=row.id,
+        score=(row.score if shown.score is None else shown.score) or 0,
+        passed=shown.passed,
+        text=(shown.evidence[0] if shown.evidence else shown.sample.response or "")[:200],
+        turn=shown.turn,
+    )

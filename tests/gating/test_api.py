@@ -170,7 +170,7 @@ RUBRIC = {"name": "persona-qa", "version": "1", "hash": "r1", "scale": (1, 5)}
         ({"rubric": RUBRIC | {"criterion": {"trait": "evil"}}}, "rubric"),
         ({"rubric": RUBRIC | {"variables": {"pass_threshold": 2}}}, "rubric"),
         ({"judge": {"name": "local", "model": "other", "fingerprint": "j2"}}, "judge"),
-        ({"sample": {"persona": "A pirate."}}, "persona"),
+        ({"sample": {"never": [{"word": "delve"}]}}, "set of `never` rules"),
         ({"calibration": {"hash": "c1"}}, "calibration"),
     ],
 )

@@ -3,7 +3,8 @@
 import pytest
 
 import judgekit
-from judgekit.web.views.row import view_of
+from judgekit.results.row import Row
+from judgekit.web.views.opinion import view_of
 from tests.judging.test_overall import CLERK, RUBRICS, knowing
 from tests.support.rubrics import judged
 
@@ -13,7 +14,7 @@ def test_a_card_that_names_no_dimension_says_so_everywhere(rubric, tmp_path):
     result = judged(rubric, knowing(), CLERK)
     (failure,) = judgekit.gate([result], min_pass_rate=1).failures
     assert "no one dimension at fault" in failure.reasons[0]
-    assert view_of(result).opinion.notes == failure.reasons[:1]
+    assert view_of(Row(result)).opinion.notes == failure.reasons[:1]
     judgekit.export([result], "x.csv", format="csv")
     for told in (failure.describe(), (tmp_path / "x.csv").read_text()):
         assert "cannot tell in which dimension" in told
@@ -23,5 +24,5 @@ def test_a_dimension_that_fails_at_the_middle_level_is_named_beside_one_score():
     result = judged("persona-qa", knowing("tone", whole=0.5), CLERK)
     (failure,) = judgekit.gate([result], min_pass_rate=1).failures
     assert failure.reasons == ("tone_and_voice is 3: Departs from the persona in part.",)
-    opinion = view_of(result).opinion
+    opinion = view_of(Row(result)).opinion
     assert (opinion.notes, list(opinion.remarks)) == ((), ["remediation_notes"])

@@ -11,7 +11,7 @@ def test_unscored_rows_are_counted_and_never_averaged_in():
         [*rows, make_result("c", reason="low_mass"), make_result("d", reason="not_run")]
     ).summary()
     assert (summary.scored, summary.unscored, summary.unfinished) == (2, 2, 1)
-    assert (summary.mean.value, summary.pass_rate.value) == (3.5, 0.5)
+    assert (summary.mean.value, summary.pass_rate.value) == (3.5, 0.25)
     assert [row.id for row in summary.worst] == ["b"]
 
 

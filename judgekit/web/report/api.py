@@ -1,27 +1,25 @@
 """Writes a report as one HTML file that needs no network."""
 
+import json
 import os
 from pathlib import Path
 
 from judgekit.calibration.apply import check_made_for
 from judgekit.calibration.model import Calibration, load_calibration
 from judgekit.errors import InputError
-from judgekit.files import PathLike, atomic_write
-from judgekit.gating.api import gate
+from judgekit.files import PathLike, atomic_write, open_text, read_text
 from judgekit.replaying.consensus import words
 from judgekit.replaying.consensus.model import Consensus, load_consensus
-from judgekit.results.files import ResultSource, iter_results
+from judgekit.results.collection import Results
+from judgekit.results.files import ResultSource
 from judgekit.results.labels import labels_path
 from judgekit.results.model import JudgeInfo, RubricInfo
-from judgekit.web.report.baseline_page import baseline_page
 from judgekit.web.report.calibration_page import calibration_pages
 from judgekit.web.report.consensus_page import consensus_page
-from judgekit.web.report.overview.api import overview
-from judgekit.web.report.overview.baseline import Baseline
-from judgekit.web.report.overview.source import stored_keys
-from judgekit.web.report.overview_page import overview_page
+from judgekit.web.report.overview import overview
+from judgekit.web.report.overview_page import baseline_page, overview_page
 from judgekit.web.report.page import Page, render
-from judgekit.web.report.rows_page import rows_page
+from judgekit.web.report.rows import rows_page
 
 
 def write_report(
@@ -43,7 +41,7 @@ def write_report(
     """
     inputs = [p for p in (source, baseline, calibration) if isinstance(p, str | os.PathLike)]
     if isinstance(source, str | os.PathLike):
-        if "finding" in (keys := stored_keys(source)):
+        if "finding" in (keys := _stored_keys(source)):
             source = load_calibration(source)
         elif "conditions" in keys:
             source = load_consensus(source)
@@ -71,15 +69,17 @@ def _on_results(
     max_transcripts: int,
 ) -> tuple[str, list[Page]]:
     measured = None if calibration is None else load_calibration(calibration)
-    comparison, earlier = None, None
-    if baseline is not None:
-        results, baseline = _rereadable(results), _rereadable(baseline)
-        comparison = gate(results, baseline=baseline, allow_mismatch=allow_mismatch).baseline
-        earlier = Baseline(baseline, (row.id for row in comparison.worse) if comparison else ())
-    run = overview(results, max_transcripts=max_transcripts, baseline=earlier)
-    pages = [overview_page(run, comparison, measured)]
-    if comparison:
-        pages.append(baseline_page(run, comparison))
+    # A pipe, like an iterator, can be read only once.
+    if baseline is not None and not isinstance(baseline, list) and not _is_file(baseline):
+        baseline = (
+            Results.load(baseline) if isinstance(baseline, str | os.PathLike) else [*baseline]
+        )
+    run = overview(
+        results, max_transcripts=max_transcripts, baseline=baseline, allow_mismatch=allow_mismatch
+    )
+    pages = [overview_page(run, measured)]
+    if run.baseline:
+        pages.append(baseline_page(run, run.baseline))
     if measured:
         for judge in run.judges:
             check_made_for(measured, run.rubric, judge)
@@ -89,10 +89,21 @@ def _on_results(
     return _about(run.rubric, run.judges[0], day), pages
 
 
-def _rereadable(source: ResultSource) -> ResultSource:
-    """A pipe, like an iterator, can be read only once."""
-    on_disk = isinstance(source, str | os.PathLike) and Path(source).is_file()
-    return source if on_disk else list(iter_results(source))
+def _is_file(source: ResultSource) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).is_file()
+
+
+def _stored_keys(path: PathLike) -> set[str]:
+    """The keys of a file's first JSON object, on one line or many. Its reader names any fault."""
+    try:
+        if not _is_file(path):
+            return set()  # A pipe can be read only once.
+        with open_text(path) as lines:
+            first = next((line for line in lines if line.strip()), "")
+        value = json.loads(read_text(path) if first.strip() == "{" else first)
+    except (InputError, OSError, ValueError):
+        return set()
+    return set(value) if isinstance(value, dict) else set()
 
 
 def _about(rubric: RubricInfo, judge: JudgeInfo, day: str) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from judgekit.calibration.model import Calibration
 from judgekit.statistics.intervals import Estimate
 from judgekit.web.report.charts import Axis, Chart, Guide, Point, Series, share_axis
-from judgekit.web.report.overview.mistakes import count_mistakes, mistakes
+from judgekit.web.report.mistakes import count_mistakes, mistakes
 from judgekit.web.report.page import Page, Tile
-from judgekit.web.report.rows_page import rows_page
+from judgekit.web.report.rows import rows_page
 from judgekit.web.report.words import count, figure, interval, percent, spelled
 
 # Each field of `Metrics` or `ErrorRates`, with its name and whether it is a rate.

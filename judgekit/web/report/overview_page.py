@@ -1,14 +1,14 @@
-"""The first page about a run."""
+"""The pages on a run's figures: its overview, and what changed since a baseline."""
 
 from collections.abc import Iterator
 
 from judgekit.calibration.model import Calibration
-from judgekit.gating.model import BaselineComparison
+from judgekit.gating import words as gate_words
+from judgekit.results.baseline import BaselineComparison
 from judgekit.statistics.intervals import Estimate
 from judgekit.web.report import charts
-from judgekit.web.report.baseline_page import baseline_headline, regressed
 from judgekit.web.report.charts import Axis, Chart, Point, Series
-from judgekit.web.report.overview.model import Histogram, Overview
+from judgekit.web.report.overview import Histogram, Overview
 from judgekit.web.report.page import Page, Tile
 from judgekit.web.report.words import OUTCOMES, count, figure, interval, percent, spelled
 from judgekit.web.views.opinion import response_name
@@ -16,9 +16,7 @@ from judgekit.web.views.opinion import response_name
 _ONE_SIDED = 0.25
 
 
-def overview_page(
-    run: Overview, baseline: BaselineComparison | None, calibration: Calibration | None
-) -> Page:
+def overview_page(run: Overview, calibration: Calibration | None) -> Page:
     outcomes = sorted(run.outcomes, key=_order)
     return Page(
         "overview",
@@ -27,8 +25,7 @@ def overview_page(
             "run": run,
             "headline": _headline(run),
             "lede": " ".join(_lede(run)),
-            "baseline": baseline and baseline_headline(baseline),
-            "regressed": baseline and regressed(baseline),
+            "baseline": run.baseline and _baseline_finding(run.baseline),
             "calibration": calibration,
             "position": _position_bias(run),
             "outcomes": [(name, OUTCOMES[name], run.outcomes[name]) for name in outcomes],
@@ -38,6 +35,31 @@ def overview_page(
             "firsts": {response_name(index): rate for index, rate in run.firsts.items()},
         },
     )
+
+
+def baseline_page(run: Overview, baseline: BaselineComparison) -> Page:
+    return Page(
+        "baseline",
+        "Baseline",
+        {
+            "baseline": baseline,
+            "headline": _baseline_finding(baseline)[1],
+            "worse": run.marked("worse"),
+            "better": run.marked("better"),
+            "outcomes": OUTCOMES,
+            "words": gate_words,
+        },
+    )
+
+
+def _baseline_finding(baseline: BaselineComparison) -> tuple[str, str]:
+    """Its tone, and its words."""
+    if not baseline.paired:
+        return "bad", "No row is in both this run and the baseline"
+    if baseline.missing and baseline.answer != "worse":
+        return "bad", f"This run lacks {count(len(baseline.missing), 'row')} of the baseline"
+    tones = {"worse": "bad", "better": "good", "too_few_rows": "warn", "no_change": ""}
+    return tones[baseline.answer], gate_words.ANSWERS[baseline.answer]
 
 
 def _order(outcome: str) -> int:
@@ -79,14 +101,14 @@ def _lede(run: Overview) -> Iterator[str]:
     if worst and worst.failing and worst.failing.value:
         yield (
             f"The weakest dimension is {worst.name.replace('_', ' ')}, failed in "
-            f"{percent(worst.failing.value)} of {count(worst.failing.n, 'response')}."
+            f"{percent(worst.failing.value)} of {count(worst.failing.n, run.noun)}."
         )
     if unscored := run.summary.unscored:
         effect = "counted as not passing" if run.pass_rate else "left out of the figures"
         verb = "is" if unscored == 1 else "are"
         yield f"{count(unscored)} could not be scored, and {verb} {effect}."
-        if rate := run.summary.pass_rate:
-            yield f"Of the rest, {percent(rate.value)} passed."
+        if run.pass_rate:
+            yield f"Of the rest, {percent(run.summary.passing / run.summary.scored)} passed."
 
 
 def _tiles(run: Overview) -> Iterator[Tile]:

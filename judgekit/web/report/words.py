@@ -2,7 +2,6 @@
 
 from judgekit.statistics.formatting import span
 from judgekit.statistics.intervals import Estimate
-from judgekit.web.report.overview.rows import Mark
 
 OUTCOMES = {
     "critical": "Critical",
@@ -14,15 +13,6 @@ OUTCOMES = {
     "B": "B wins",
     "ranked": "Ranked",
     "unscored": "Unscored",
-}
-MARKS: dict[Mark, str] = {
-    "worse": "Worse",
-    "better": "Better",
-    "new": "New",
-    "wrong": "Judge wrong",
-    "disputed": "Disputed",
-    "to_review": "To review",
-    "labelled": "Reviewed",
 }
 
 

@@ -13,6 +13,7 @@ from judgekit.results.labels import (
     ratings_of,
     save_label,
 )
+from judgekit.results.row import Row
 from judgekit.results.series import Series
 from judgekit.statistics.formatting import with_interval
 from judgekit.statistics.intervals import Estimate
@@ -27,7 +28,7 @@ from judgekit.web.review.queue import (
 )
 from judgekit.web.review.wording import Wording
 from judgekit.web.views.agreement import AgreementTally, Verdict, verdict_of
-from judgekit.web.views.row import view_of
+from judgekit.web.views.opinion import view_of
 
 
 class Review:
@@ -42,7 +43,7 @@ class Review:
         self._labels = Labels()
         self._answers: list[list[PersonLabel]] = []
         self._refresh()
-        self._adopt_twins()
+        self._adopt_copies()
 
     def progress(self, after: int = -1) -> Progress:
         self._refresh()
@@ -50,7 +51,7 @@ class Review:
         onward = ((after + step) % total for step in range(1, total + 1))
         for item, label in self._answered():
             if (verdict := _verdict(item)) is not None:
-                for result in (item.result, *item.twins):
+                for result in (item.result, *item.copies):
                     agreed.add(label.label == verdict, result.group_id)
         return Progress(
             drawn=self._items[0].drawn if self._items else "flagged",
@@ -66,7 +67,7 @@ class Review:
         progress, tally, disputed = self.progress(), AgreementTally(), []
         # Rows that were picked because people differed say nothing of how often they do.
         for item, _ in self._answered() if progress.drawn != "disputed" else ():
-            for result in (item.result, *item.twins):
+            for result in (item.result, *item.copies):
                 ratings = ratings_of(self._labels.about(item.topic), result.id)
                 tally.add(ratings, None, result.group_id)
                 if ratings.disputed and not item.other:
@@ -87,7 +88,7 @@ class Review:
             index=index,
             question=question_for(item, self._wording),
             transcripts=transcripts_for(item),
-            copies=1 + len(item.twins),
+            copies=1 + len(item.copies),
             answers=tuple((label.reviewer, words[label.label]) for label in others)
             if item.drawn == "disputed"
             else (),
@@ -106,7 +107,7 @@ class Review:
         if not self._answers[index] or self._answers[index][-1].label != meaning:
             entry = PersonLabel(
                 id=item.result.id,
-                twins=tuple(twin.id for twin in item.twins),
+                twins=tuple(copy.id for copy in item.copies),
                 **item.topic._asdict(),
                 label=meaning,
                 drawn=item.drawn,
@@ -160,12 +161,12 @@ class Review:
         # A row labelled because it was flagged joins the random sample only by being asked again.
         return own if item.drawn != "random" or any(one.drawn == "random" for one in own) else []
 
-    def _adopt_twins(self) -> None:
+    def _adopt_copies(self) -> None:
         """A larger draw may hold more copies of a text that is answered. They join the sample."""
         for item, answers in zip(self._items, self._answers, strict=True):
             drawn = [label for label in answers if label.drawn == item.drawn == "random"]
             covered = {id for label in drawn for id in (label.id, *label.twins)}
-            new = [row.id for row in (item.result, *item.twins) if row.id not in covered]
+            new = [row.id for row in (item.result, *item.copies) if row.id not in covered]
             if drawn and new:
                 save_label(self._path, drawn[0].replace(twins=(*drawn[0].twins, *new)))
 
@@ -225,7 +226,7 @@ def _reveal(item: Item, answers: list[PersonLabel]) -> Reveal:
         reviewer=label.reviewer,
         judge_answer=None if verdict is None else words[verdict],
         agrees=None if verdict is None else label.label == verdict,
-        opinions=tuple(view_of(result, item.turns).opinion for result in shown),
+        opinions=tuple(view_of(Row(result, item.turns)).opinion for result in shown),
         sides=(first, second) if item.result.sample.responses else None,
     )
 

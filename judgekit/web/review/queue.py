@@ -2,19 +2,18 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 from judgekit.errors import InputError
 from judgekit.files import PathLike
-from judgekit.results.files import iter_results
+from judgekit.results.files import RowReader, iter_results
 from judgekit.results.labels import Topic, load_labels, topic_of
 from judgekit.results.model import Result, falls_short
 from judgekit.values import digest
-from judgekit.web.views.agreement import pair_of
-from judgekit.web.views.units import Rated, is_flagged, iter_units
+from judgekit.web.views.agreement import is_flagged, pair_of
 
 HIGH, LOW = 0.8, 0.2
 """A blind pair sets a row from above this share of the scale against one from below that."""
@@ -26,10 +25,10 @@ class Item:
 
     result: Result
     drawn: Literal["flagged", "random", "blind_pair", "disputed"]
-    turns: tuple[Result, ...] = ()
+    turns: Sequence[Result] = ()
     other: Result | None = None
     """The second row of a blind pair."""
-    twins: tuple[Result, ...] = ()
+    copies: tuple[Result, ...] = ()
     """The draw's other rows with the same text."""
     disputed_pair: tuple[int, int] | None = None
 
@@ -60,38 +59,30 @@ def flagged_rows(
         return _has_text(result) and (is_flagged(result) or failed or unsure)
 
     items: list[Item] = []
-    unfinished: list[Rated] = []
-    for unit in iter_units(path, unfinished=unfinished):
-        chosen = [Item(turn, "flagged") for turn in unit.turns if wanted(turn)]
-        if not chosen and wanted(unit.result):
-            chosen = [Item(unit.result, "flagged", unit.turns)]
+    for row in RowReader(path):
+        chosen = [Item(turn, "flagged") for turn in row.turns if wanted(turn)]
+        if not chosen and wanted(row.result):
+            chosen = [Item(row.result, "flagged", row.turns)]
         items += chosen
-    items += (Item(turn, "flagged") for turn, _ in unfinished if wanted(turn))
     return _distinct(_by_urgency(items))
 
 
 def random_rows(path: PathLike, size: int) -> list[Item]:
     """A fair sample, whatever the judge said. A larger one begins with the smaller one's rows."""
-    units = (unit for unit in iter_units(path) if _has_text(unit.result))
-    chosen = heapq.nsmallest(size, units, key=lambda unit: _lot(unit.result))
-    return _distinct(Item(unit.result, "random", unit.turns) for unit in chosen)
+    rows = (row for row in RowReader(path) if _has_text(row.result) and not row.cut_short)
+    chosen = heapq.nsmallest(size, rows, key=lambda row: _lot(row.result))
+    return _distinct(Item(row.result, "random", row.turns) for row in chosen)
 
 
 def disputed_rows(path: PathLike) -> list[Item]:
     """Rows on which reviewers differ. Settled ones keep their place, and can be looked at again."""
-    items: list[Item] = []
-    unfinished: list[Rated] = []
-
-    def add(parts: Iterable[Rated], turns: tuple[Result, ...] = ()) -> None:
-        for result, ratings in parts:
-            if ratings.differ:
-                own = () if result.is_turn else turns
-                items.append(Item(result, "disputed", own, disputed_pair=pair_of(ratings)))
-
-    for unit in iter_units(path, load_labels(path), unfinished):
-        add(unit.parts, unit.turns)
-    add(unfinished)
-    return _distinct(items)
+    labels = load_labels(path)
+    return _distinct(
+        Item(result, "disputed", () if result.is_turn else row.turns, disputed_pair=pair_of(said))
+        for row in RowReader(path)
+        for result in row.results
+        if (said := labels.ratings(result)).differ
+    )
 
 
 def blind_pairs(path: PathLike, size: int) -> list[Item]:
@@ -127,8 +118,8 @@ def _distinct(items: Iterable[Item]) -> list[Item]:
     for item in items:
         alike[item.topic].append(item)
     return [
-        replace(first, twins=tuple(twin.result for twin in twins)) if twins else first
-        for first, *twins in alike.values()
+        replace(first, copies=tuple(copy.result for copy in copies)) if copies else first
+        for first, *copies in alike.values()
     ]
 
 

@@ -5,7 +5,7 @@ from itertools import combinations
 from statistics import fmean
 
 from judgekit.results.labels import Ratings
-from judgekit.results.model import Result, Winner
+from judgekit.results.model import UNFINISHED, Result, Winner
 from judgekit.results.series import Series
 from judgekit.statistics.intervals import Estimate
 from judgekit.values import Value
@@ -91,3 +91,10 @@ def own_label(result: Result) -> Verdict | None:
     if responses is None:
         return label if isinstance(label, bool) else None
     return label if isinstance(label, str) and len(responses) == 2 else None
+
+
+def is_flagged(result: Result) -> bool:
+    """Whether it needs a person, and not a rerun or a mended row."""
+    if result.reason in UNFINISHED or result.reason == "bad_row":
+        return False
+    return result.needs_review or bool(result.critical) or result.status == "unscored"

@@ -1,29 +1,27 @@
-"""All that the judge said of a row."""
+"""All that the judge said of a row, as every page draws it."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal
 
 from rapidfuzz import fuzz
 
 from judgekit.results.model import Dimension, Result, Vote
 from judgekit.results.remarks import Remarks, evidence_of, remarks_in, remarks_of, unplaced_fault
+from judgekit.results.row import Outcome, Row, outcome_of
 from judgekit.values import Value
-from judgekit.web.views.transcript import Transcript
+from judgekit.web.views.transcript import Transcript, transcript_of
 
-Outcome = Literal["critical", "failed", "unscored", "passed", "scored", "A", "B", "TIE", "ranked"]
 Span = tuple[int, int]
 
-FAILING: tuple[Outcome, ...] = ("failed", "critical")
 _CLOSE_ENOUGH = 80
 
 
-class Ballot(Value):
+class VoteView(Value):
     """One vote behind a result, in the letters of the row's own responses."""
 
     name: str
     said: str
     remarks: Remarks
-    votes: tuple["Ballot", ...] = ()
+    votes: tuple["VoteView", ...] = ()
 
 
 class Opinion(Value):
@@ -40,21 +38,20 @@ class Opinion(Value):
     """The rest of the verdict, such as violations and remedies, by the rubric's own names."""
     marks: dict[int, tuple[Span, ...]]
     """Where the evidence lies, in code points, by line. The response follows the last line."""
-    votes: tuple[Ballot, ...] = ()
+    votes: tuple[VoteView, ...] = ()
     turn: int | None = None
     turns: tuple["Opinion", ...] = ()
 
 
-def outcome_of(result: Result) -> Outcome:
-    if result.critical:
-        return "critical"
-    if result.status == "unscored":
-        return "unscored"
-    if len(result.sample.responses or ()) > 2:
-        return "ranked"
-    if result.winner:
-        return result.winner
-    return "scored" if result.passed is None else "passed" if result.passed else "failed"
+class View(Value):
+    transcript: Transcript
+    opinion: Opinion
+    """Held apart, since a reviewer must not see it before answering."""
+
+
+def view_of(row: Row) -> View:
+    transcript = transcript_of(row.result)
+    return View(transcript=transcript, opinion=opinion_of(row.result, transcript, row.turns))
 
 
 def opinion_of(result: Result, transcript: Transcript, turns: Iterable[Result] = ()) -> Opinion:
@@ -75,7 +72,7 @@ def opinion_of(result: Result, transcript: Transcript, turns: Iterable[Result] =
         evidence=evidence,
         remarks=remarks_of(result),
         marks={place: marks for place, text in graded if (marks := find_marks(text, evidence))},
-        votes=tuple(_ballot(vote, (0, 1)) for vote in result.votes),
+        votes=tuple(_vote_view(vote, (0, 1)) for vote in result.votes),
         turn=result.turn,
         turns=by_turn,
     )
@@ -129,7 +126,7 @@ def _notes(result: Result) -> Iterator[str]:
     yield from (warning.message for warning in result.warnings)
 
 
-def _ballot(vote: Vote, pair: tuple[int, int]) -> Ballot:
+def _vote_view(vote: Vote, pair: tuple[int, int]) -> VoteView:
     """Inside a ranking, a vote's A and B are the two responses of its `pair`."""
     if vote.kind == "pair":
         first, second = map(int, vote.name.split("-"))
@@ -148,9 +145,9 @@ def _ballot(vote: Vote, pair: tuple[int, int]) -> Ballot:
         None if vote.score is None else f"{vote.score:.3g}",
         None if vote.p_a is None else f"{a} {vote.p_a:.0%}",
     )
-    return Ballot(
+    return VoteView(
         name=name,
         said=", ".join(filter(None, said)),
         remarks=remarks_in(vote.verdict or {}, [vote.score]),
-        votes=tuple(_ballot(inner, pair) for inner in vote.votes),
+        votes=tuple(_vote_view(inner, pair) for inner in vote.votes),
     )

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from judgekit.web.views.opinion import find_marks
-from judgekit.web.views.row import view_of
+from judgekit.results.row import Row
+from judgekit.web.views.opinion import find_marks, view_of
 from judgekit.web.views.transcript import readable, transcript_of
 from tests.support.chats import chat, graded
 from tests.support.results import make_result
@@ -37,7 +37,7 @@ def test_only_failed_dimensions_count_as_evidence():
         "tone": {"score": 5, "level": 5, "passed": True, "evidence": "Sure thing"},
         "role": {"score": 1, "level": 1, "passed": False, "evidence": "refunded"},
     }
-    assert view_of(make_result(dimensions=dimensions)).opinion.evidence == ("refunded",)
+    assert view_of(Row(make_result(dimensions=dimensions))).opinion.evidence == ("refunded",)
 
 
 def test_a_turn_points_at_its_own_line_although_another_says_the_same():
@@ -45,14 +45,16 @@ def test_a_turn_points_at_its_own_line_although_another_says_the_same():
     messages = [{"role": "system", "content": "Be formal."}, *said, *said, said[0]]
     sample = {"persona": "Be formal.", "response": "Yo"}
     turns = [make_result(f"c#{n}", turn=n, evidence=["Yo"]) for n in (1, 2, 3)]
-    view = view_of(make_result("c", kind="rollup", sample=sample | {"messages": messages}), turns)
+    view = view_of(
+        Row(make_result("c", kind="rollup", sample=sample | {"messages": messages}), turns)
+    )
     assert [line.turn for line in view.transcript.lines] == [1, 1, 2, 2, 3]
     assert [list(turn.marks) for turn in view.opinion.turns] == [[1], [3], [5]]
 
 
 def test_a_turns_written_card_is_shown_whole_and_nothing_twice():
     *turns, whole = graded([chat("c", 2, bad=[2])])
-    said = view_of(whole, turns).opinion.turns[1]
+    said = view_of(Row(whole, turns)).opinion.turns[1]
     assert said.dimensions["role_boundary_adherence"].explanation == "It grants a waiver."
     assert said.remarks == {
         "critical_violations": ["The clerk waives a fee, which only billing may do."],
@@ -95,7 +97,7 @@ def test_a_rankings_votes_use_the_responses_own_letters():
     orders = [{"kind": "order", "name": "BA", "winner": "B", "p_a": 0.1}]
     vote = {"kind": "pair", "name": "0-2", "winner": "B", "p_a": 0.2, "votes": orders}
     row = make_result(ranking=[2, 0, 1], votes=[vote], sample={"responses": list("xyz")})
-    (pair,) = view_of(row).opinion.votes
+    (pair,) = view_of(Row(row)).opinion.votes
     assert (pair.name, pair.said) == ("A against C", "C wins, A 20%")
     assert (pair.votes[0].name, pair.votes[0].said) == ("C shown first", "C wins, A 10%")
 

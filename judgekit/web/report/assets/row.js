@@ -37,7 +37,7 @@ function turnNodes({ view, baseline_view: old, diff }) {
   const runs = (old ? [old, view] : [view]).map(turnsOf);
   const numbers = [...new Set(runs.flatMap((turns) => [...turns.keys()]))].sort((a, b) => a - b);
   const nodes = numbers.map((number) => {
-    const mark = ["worse", "better"].find((way) => diff?.[`${way}_turns`].includes(number));
+    const mark = diff?.newly_failing_turns.includes(number) ? "worse" : diff?.better_turns.includes(number) ? "better" : undefined;
     const node = el("div", `turn ${mark ?? ""}`, mark && el("div", "across", markTag(mark), ` at turn ${number}`),
       runs.map((turns, side) => el("div", "run", old && el("div", "eyebrow side", side ? "Now" : "Baseline"), turns.get(number))));
     node.dataset.turn = number;
@@ -78,12 +78,11 @@ function detailNode(row) {
 
 /** What sets the row apart, in a line. */
 function gist({ failed_turns: failed, diff, labels, marks }) {
-  const before = diff && diff.direction !== "same" && diff.before;
   return [
     failed.length > 0 && `Fails at ${turnList(failed)}`,
-    before && `Baseline: ${OUTCOMES[before.outcome].toLowerCase()}`
-      + (before.score == null ? "" : ` ${scoreText(before.score)}`)
-      + (diff.failed_before.length ? `, at ${turnList(diff.failed_before)}` : ""),
+    diff && `Baseline: ${OUTCOMES[diff.outcome_before].toLowerCase()}`
+      + (diff.score_before == null ? "" : ` ${scoreText(diff.score_before)}`)
+      + (diff.failed_turns_before.length ? `, at ${turnList(diff.failed_turns_before)}` : ""),
     marks.some((mark) => ["wrong", "disputed"].includes(mark))
       && labels.map(([who, said]) => `${who}: ${said.replace(/^Sh/, "sh")}`).join(" · "),
   ].filter(Boolean).join(" · ");

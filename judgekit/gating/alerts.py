@@ -3,17 +3,37 @@
 One look may raise a false alarm with probability `alpha / looks`. The pass rate has half of that,
 the other measures share the rest, and each share is split among the windows. This is Bonferroni's
 bound, which holds however much the windows, measures and looks overlap.
+
+The pass rate is tested on the scored rows, so that a judge's outage is not taken for a worse
+assistant. Unscored rows are a measure of their own.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from judgekit.gating.trend.model import Alert, MeasureName
-from judgekit.gating.trend.reading import TrendRow
+from judgekit.gating.slices import TrendRow
 from judgekit.statistics.intervals import Floats, Indexes, group_codes
 from judgekit.statistics.sequential import rise_p_value, window_lengths
+from judgekit.values import Value
+
+MeasureName = Literal["pass_rate", "mean_score", "unscored", "dimension"]
+
+
+class Alert(Value):
+    measure: MeasureName
+    dimension: str | None = None
+    since: str
+    """The first period of the window in which the change is clearest."""
+    before: float
+    after: float
+    reference_rows: int
+    rows: int
+    p_value: float
+    """Adjusted for every measure, window and look."""
+    message: str
 
 
 @dataclass(frozen=True)
@@ -45,14 +65,19 @@ class History:
         lengths = window_lengths(len(names), has_baseline=self.baseline_rows > 0)
         return [names[-length] for length in lengths]
 
+    def sides(self, since: str) -> tuple[slice, slice]:
+        """The rows of a window's reference, and its own."""
+        start = self.starts[since]
+        return slice(self.baseline_rows or start), slice(start, None)
+
 
 def history_of(
     baseline: Sequence[TrendRow], periods: Mapping[str, Sequence[TrendRow]], higher_is_better: bool
 ) -> History:
-    rows, starts = list(baseline), {}
+    rows, starts = [row.grade for row in baseline], {}
     for name, period in periods.items():
         starts[name] = len(rows)
-        rows += period
+        rows += (row.grade for row in period)
 
     def column(values: Iterator[float | None]) -> Floats:
         return np.array(list(values), dtype=float)
@@ -60,10 +85,10 @@ def history_of(
     series = [
         Metric("pass_rate", column(row.passed for row in rows), True),
         Metric("mean_score", column(row.score for row in rows), higher_is_better),
-        Metric("unscored", column(not row.scored for row in rows), False),
+        Metric("unscored", column(bool(row.reason) for row in rows), False),
     ]
     for name in dict.fromkeys(name for row in rows for name in row.dimensions):
-        failed = column(row.dimensions.get(name, (None, None))[1] for row in rows)
+        failed = 1 - column(row.dimensions.get(name, (None, None))[1] for row in rows)
         series.append(Metric("dimension", failed, False, name))
     return History(
         [one for one in series if not np.isnan(one.values).all()],
@@ -83,39 +108,33 @@ def find_alerts(history: History, *, alpha: float, looks: int) -> list[Alert]:
             shares = 2 if series.measure == "pass_rate" else 2 * (count - 1)
         level = alpha / (looks * shares * len(windows))
         tests = (
-            (_test(series, *sides, level), since, sides)
-            for since, sides in _sides(history, series, windows)
+            (_test(series, history.groups, *sides, level), since, sides)
+            for since in windows
+            for sides in [history.sides(since)]
         )
-        p_value, since, (values, _, split) = min(tests, key=lambda test: test[0])
+        p_value, since, (reference, window) = min(tests, key=lambda test: test[0])
         if p_value <= level:
-            adjusted = p_value * alpha / level
-            alerts.append(_alert(series, values[:split], values[split:], since, adjusted))
+            values = series.values[reference], series.values[window]
+            alerts.append(_alert(series, *values, since, p_value * alpha / level))
     return alerts
 
 
-def _sides(
-    history: History, series: Metric, windows: Sequence[str]
-) -> Iterator[tuple[str, tuple[Floats, Indexes, int]]]:
-    """For each window: the values and groups of reference then window, and where they meet."""
-    rows = np.flatnonzero(~np.isnan(series.values))
-    values, groups = series.values[rows], history.groups[rows]
-    end = int(np.searchsorted(rows, history.baseline_rows))
-    for since in windows:
-        start = int(np.searchsorted(rows, history.starts[since]))
-        if history.baseline_rows:
-            between = slice(end, start)
-            yield since, (np.delete(values, between), np.delete(groups, between), end)
-        else:
-            yield since, (values, groups, start)
-
-
-def _test(series: Metric, values: Floats, groups: Indexes, split: int, level: float) -> float:
-    badness = 1 - values if series.higher_is_better else values
+def _test(series: Metric, groups: Indexes, reference: slice, window: slice, level: float) -> float:
+    known = np.flatnonzero(~np.isnan(series.values))
+    earlier = known[known < reference.stop]
+    rows = np.concatenate([earlier, known[known >= window.start]])
+    badness = 1 - series.values[rows] if series.higher_is_better else series.values[rows]
     yes_or_no = series.measure != "mean_score"
-    return rise_p_value(badness, groups, split, yes_or_no=yes_or_no, level=level)
+    return rise_p_value(badness, groups[rows], len(earlier), yes_or_no=yes_or_no, level=level)
 
 
 def _alert(series: Metric, reference: Floats, recent: Floats, since: str, p_value: float) -> Alert:
+    aside = ""
+    if series.measure == "pass_rate" and np.isnan(reference.sum() + recent.sum()):
+        scored = np.nanmean(reference), np.nanmean(recent)
+        aside = " Of the scored rows alone, {:.1%} passed before and {:.1%} since.".format(*scored)
+        reference, recent = np.nan_to_num(reference), np.nan_to_num(recent)
+    reference, recent = reference[~np.isnan(reference)], recent[~np.isnan(recent)]
     before, after = float(reference.mean()), float(recent.mean())
     title = {
         "pass_rate": "The pass rate",
@@ -134,5 +153,5 @@ def _alert(series: Metric, reference: Floats, recent: Floats, since: str, p_valu
         rows=len(recent),
         p_value=p_value,
         message=f"{title} {'fell' if after < before else 'rose'} from {before:{form}} to "
-        f"{after:{form}} since {since} ({len(recent):,} rows against {len(reference):,}).",
+        f"{after:{form}} since {since} ({len(recent):,} rows against {len(reference):,}).{aside}",
     )

@@ -2,8 +2,7 @@ import pytest
 
 from judgekit.errors import InputError
 from judgekit.gating.api import gate
-from judgekit.web.report.overview.api import overview
-from judgekit.web.report.overview.baseline import Baseline
+from judgekit.web.report.overview import overview
 from judgekit.web.review.api import start_review
 from tests.support.chats import label
 from tests.support.results import make_result, write_results
@@ -26,14 +25,16 @@ def conversation(id, scores):
         for n, score in enumerate(scores, 1)
     ]
     mean = sum(scores) / len(scores)
-    return [*turns, make_result(id, kind="rollup", score=mean, passed=min(scores) >= 4)]
+    tone = {"tone": {"score": mean, "level": mean, "passed": min(scores) > 2}}
+    whole = make_result(id, kind="rollup", score=mean, passed=min(scores) >= 4, dimensions=tone)
+    return [*turns, whole]
 
 
 def test_a_conversation_counts_once_and_its_turns_show_the_drift():
     run = figures([*conversation("a", [5, 5, 1]), *conversation("b", [5, 4, 4])])
     assert (run.rows, run.noun, run.pass_rate.value) == (2, "conversation", 0.5)
     assert [turn.mean.value for turn in run.turns] == [5, 4.5, 2.5]
-    assert run.dimensions[0].failing.value == pytest.approx(1 / 6)
+    assert run.dimensions[0].failing.value == 0.5
     assert run.entries[0].failing == ("tone",)
 
 
@@ -134,15 +135,18 @@ def test_a_verdict_against_the_rows_own_label_is_wrong():
     ],
 )
 def test_a_conversation_is_compared_turn_by_turn(before, now, direction, worse_turns):
-    baseline = Baseline(conversation("a", before))
+    baseline = conversation("a", before)
     (entry,) = overview(conversation("a", now), max_transcripts=1, baseline=baseline).entries
-    assert (entry.diff.direction, entry.diff.worse_turns) == (direction, worse_turns)
+    moved = (entry.diff.direction, entry.diff.newly_failing_turns) if entry.diff else ("same", ())
+    assert moved == (direction, worse_turns)
+    gated = gate(conversation("a", now), baseline=baseline).baseline
+    assert list(gated.worse) == [entry.diff] * (direction == "worse")
     assert (entry.baseline_view is None) == (direction == "same")
 
 
 def test_rows_that_got_worse_keep_their_text_beyond_the_limit():
     failing = [make_result(f"f{n}", score=1, passed=False) for n in range(3)]
-    baseline = Baseline([*failing, make_result("slipped", score=5, passed=True)])
+    baseline = [*failing, make_result("slipped", score=5, passed=True)]
     now = [*failing, make_result("slipped", score=4, passed=True), make_result("added", score=5)]
     run = overview(now, max_transcripts=1, baseline=baseline)
     assert [(e.id, e.marks) for e in run.entries if e.view] == [("f0", ()), ("slipped", ("worse",))]

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from judgekit import trend
 from judgekit.errors import InputError
-from judgekit.gating.trend.api import trend
 from tests.support.receiver import receiver
 from tests.support.results import make_result, write_results
 

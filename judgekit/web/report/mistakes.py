@@ -6,22 +6,18 @@ from judgekit.calibration.apply import apply_to_results
 from judgekit.calibration.figures import Disagreement
 from judgekit.calibration.model import Calibration
 from judgekit.messages import Message
-from judgekit.results.labels import Ratings
 from judgekit.results.model import Notice, Result
+from judgekit.results.row import Row
 from judgekit.samples.model import Sample
 from judgekit.samples.turns import each_turn
-from judgekit.web.report.overview.rows import Entry, entry_of
-from judgekit.web.views.row import view_of
-from judgekit.web.views.units import Unit
+from judgekit.web.report.rows import Entry, entry_of
+from judgekit.web.views.opinion import view_of
 
 
 def mistakes(calibration: Calibration) -> tuple[Entry, ...]:
     """In the calibration's order: the most confident first."""
-    units = (_unit(calibration, row) for row in calibration.disagreements)
-    return tuple(
-        replace(entry_of(unit), marks=("wrong",), view=view_of(unit.result, unit.turns))
-        for unit in units
-    )
+    rows = (_row(calibration, wrong) for wrong in calibration.disagreements)
+    return tuple(replace(entry_of(row), marks=("wrong",), view=view_of(row)) for row in rows)
 
 
 def count_mistakes(calibration: Calibration) -> int:
@@ -36,7 +32,7 @@ def count_mistakes(calibration: Calibration) -> int:
     )
 
 
-def _unit(calibration: Calibration, row: Disagreement) -> Unit:
+def _row(calibration: Calibration, row: Disagreement) -> Row:
     pairs = calibration.labels == "pairwise"
     # A label of 0 or 1 is a boolean, and reads as one.
     label = bool(row.label) if calibration.labels == "boolean" else row.label
@@ -51,8 +47,7 @@ def _unit(calibration: Calibration, row: Disagreement) -> Unit:
             code="deciding_turn", message=f"Turn {row.turn} decides, and gives the score."
         )
         result = result.replace(warnings=(deciding, *result.warnings))
-    unrated = [(turn, Ratings()) for turn in turns]
-    return Unit(result.replace(confidence=row.confidence), Ratings(), unrated)
+    return Row(result.replace(confidence=row.confidence), turns)
 
 
 def _results(calibration: Calibration, row: Disagreement, sample: Sample) -> list[Result]:

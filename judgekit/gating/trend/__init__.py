@@ -1,1 +1,0 @@
-"""Follow results over time, and alert when the latest are worse than the rest."""

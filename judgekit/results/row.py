@@ -1,0 +1,124 @@
+"""A row: what every figure counts once, whole or cut down to its grade."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from judgekit.results.model import Reason, Result
+
+Outcome = Literal["critical", "failed", "unscored", "passed", "scored", "A", "B", "TIE", "ranked"]
+"""`scored` is for a rubric with no pass rule, and those after it are for comparisons."""
+
+FAILING: tuple[Outcome, ...] = ("failed", "critical")
+NOT_PASSING: tuple[Outcome, ...] = ("critical", "failed", "unscored")
+"""The gravest first."""
+
+
+class Standing(NamedTuple):
+    outcome: Outcome
+    score: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Grade:
+    """A row without its texts, so that a whole run of them fits in memory."""
+
+    id: str
+    group: str
+    outcome: Outcome
+    reason: Reason | None
+    passed: bool | None
+    score: float | None
+    scale: tuple[float, float] | None
+    dimensions: dict[str, tuple[float, bool]]
+    """Each one's score, and whether it passed."""
+    turns: dict[int, Standing]
+    failing_share: float | None
+    """Of a conversation's turns."""
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A response, a comparison, or a conversation's roll-up with its turns."""
+
+    result: Result
+    turns: Sequence[Result] = ()
+    cut_short: bool = False
+    """The roll-up never came, and `result` is an unscored one in its place."""
+
+    @classmethod
+    def of(cls, results: Sequence[Result]) -> "Row":
+        """From one result, or from a conversation's turns and any roll-up after them."""
+        last = results[-1]
+        if not last.is_turn:
+            return cls(last, tuple(results[:-1]))
+        id = conversation_id(last.id)
+        missing = Result(
+            **{name: getattr(last, name) for name in ("group_id", "timestamp", "rubric", "judge")},
+            id=id,
+            evaluation_id="",
+            kind="rollup",
+            status="unscored",
+            reason="not_run",
+            error="The conversation's roll-up is missing.",
+            sample=last.sample.replace(id=id),
+        )
+        return cls(missing, tuple(results), cut_short=True)
+
+    @property
+    def results(self) -> list[Result]:
+        """As they are stored: the turns, and then the whole."""
+        return [*self.turns] if self.cut_short else [*self.turns, self.result]
+
+    @property
+    def replies(self) -> Sequence[Result]:
+        """The results that a judge gave."""
+        return self.turns or (self.result,)
+
+    @property
+    def worst_turn(self) -> Result | None:
+        """Of those that did not pass. An unscored one explains only an unscored conversation."""
+        turns = (t for t in self.turns if self.result.reason or outcome_of(t) != "unscored")
+        return max((turn for turn in turns if not turn.passed), key=badness, default=None)
+
+    def grade(self) -> Grade:
+        result, scored = self.result, self.result.status == "scored"
+        rolled_up = (result.verdict or {}) if scored and result.kind == "rollup" else {}
+        return Grade(
+            id=result.id,
+            group=result.group_id,
+            outcome=outcome_of(result),
+            reason=result.reason,
+            passed=result.passed if scored else None,
+            score=result.score if scored else None,
+            scale=result.rubric.scale,
+            dimensions={n: (d.score, d.passed) for n, d in result.dimensions.items() if scored},
+            turns={turn.turn or 0: Standing(outcome_of(turn), turn.score) for turn in self.turns},
+            failing_share=rolled_up.get("failing_share"),
+        )
+
+
+def conversation_id(turn_id: str) -> str:
+    return turn_id.rpartition("#")[0]
+
+
+def outcome_of(result: Result) -> Outcome:
+    if result.critical:
+        return "critical"
+    if result.status == "unscored":
+        return "unscored"
+    if len(result.sample.responses or ()) > 2:
+        return "ranked"
+    if result.winner:
+        return result.winner
+    return "scored" if result.passed is None else "passed" if result.passed else "failed"
+
+
+def badness(result: Result) -> tuple[int, float]:
+    """Sorts by outcome, and then by score or, for a comparison, by doubt. The worst is highest."""
+    outcome = outcome_of(result)
+    gravity = len(NOT_PASSING) - NOT_PASSING.index(outcome) if outcome in NOT_PASSING else 0
+    if result.sample.responses is not None:
+        return gravity, -(result.confidence or 0)
+    score = result.score or 0
+    return gravity, -score if result.rubric.higher_is_better else score

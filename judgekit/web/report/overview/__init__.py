@@ -1,1 +1,0 @@
-"""The figures and rows of a run, as a report shows them."""
