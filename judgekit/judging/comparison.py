@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from judgekit.judging.distribution import sigmoid
-from judgekit.judging.examiner import Judged, Notes, Unscored
+from judgekit.judging.examiner import Judged, Notes, Unscored, every
 from judgekit.judging.pairwise import Preference, from_scores, head_to_head, pooled
-from judgekit.judging.panel import Panel, every, unscored
+from judgekit.judging.panel import Panel, unscored
 from judgekit.judging.pointwise import score
 from judgekit.judging.tournament import rank
 from judgekit.results.model import Result, RubricInfo, Vote

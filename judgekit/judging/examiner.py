@@ -1,19 +1,20 @@
 """One judge as the verdicts use it, and the notes kept while it judges one row."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic import Field
 
 from judgekit.judges.probe import Capabilities, probe
 from judgekit.judges.protocol import Failure, Identity, Judge, Reply, Request
 from judgekit.judging.profiles.model import Profile, profile_for
-from judgekit.results.model import Notice, Reason, Result
+from judgekit.results.model import UNFINISHED, Notice, Reason, Result
 from judgekit.rubric.model import Case
 from judgekit.values import Usage, Value
 
+T = TypeVar("T")
 MethodChoice = Literal["auto", "logprobs", "sampled", "json"]
 
 
@@ -87,21 +88,23 @@ class Examiner:
 
     async def ask(self, requests: Sequence[Request], notes: Notes) -> list[Reply]:
         """A reply to every request. Raises `Unscored` if any fails or is refused."""
-        answers = await self.judge.ask(requests)
-        replies = [answer for answer in answers if isinstance(answer, Reply)]
-        for answer in answers:
-            notes.usage += answer.usage
-        for reply in replies:
-            notes.adjustments |= reply.adjustments or {}
-            if reply.model:
-                notes.models[self.identity.fingerprint] = reply.model
-        for request, answer in zip(requests, answers, strict=True):
-            if isinstance(answer, Failure):
-                raise _unscored(request, answer)
-            if answer.refusal is not None:
-                notes.failed_replies.append(answer.refusal or answer.text)
-                raise Unscored("refused", f"The judge declined: {answer.refusal}")
-        return replies
+        return all_scored(await self.ask_each(requests, notes))
+
+    async def ask_each(self, requests: Sequence[Request], notes: Notes) -> list[Reply | Unscored]:
+        answers = await self.judge.ask(requests) if requests else []
+        return [self._noted(*pair, notes) for pair in zip(requests, answers, strict=True)]
+
+    def _noted(self, request: Request, answer: Reply | Failure, notes: Notes) -> Reply | Unscored:
+        notes.usage += answer.usage
+        if isinstance(answer, Failure):
+            return _unscored(request, answer)
+        notes.adjustments |= answer.adjustments or {}
+        if answer.model:
+            notes.models[self.identity.fingerprint] = answer.model
+        if answer.refusal is None:
+            return answer
+        notes.failed_replies.append(answer.refusal or answer.text)
+        return Unscored("refused", f"The judge declined: {answer.refusal}")
 
 
 def _unscored(request: Request, failure: Failure) -> Unscored:
@@ -110,3 +113,35 @@ def _unscored(request: Request, failure: Failure) -> Unscored:
         characters = sum(len(message.content) for message in request.messages)
         excess = round(characters * (1 - 1 / failure.overflow))
     return Unscored(failure.reason, failure.message, excess_characters=excess)
+
+
+def most_telling(errors: Sequence[Unscored]) -> Unscored:
+    """The error to report. One that a rerun can mend comes first, so that the run says so."""
+    return next((error for error in errors if error.reason in UNFINISHED), errors[0])
+
+
+async def each(jobs: Iterable[Awaitable[T]]) -> list[T | Unscored]:
+    """Run jobs together and let all finish, so that no reply that is being paid for is lost."""
+    waiting = list(jobs)
+    if len(waiting) == 1:  # The usual case, for which a task is not worth its cost.
+        try:
+            return [await waiting[0]]
+        except Unscored as error:
+            return [error]
+    outcomes: list[T | Unscored] = []
+    for outcome in await asyncio.gather(*waiting, return_exceptions=True):
+        if isinstance(outcome, BaseException) and not isinstance(outcome, Unscored):
+            raise outcome
+        outcomes.append(outcome)
+    return outcomes
+
+
+async def every(jobs: Iterable[Awaitable[T]]) -> list[T]:
+    """As `each`, but raises `Unscored` if any job did."""
+    return all_scored(await each(jobs))
+
+
+def all_scored(outcomes: Sequence[T | Unscored]) -> list[T]:
+    if errors := [outcome for outcome in outcomes if isinstance(outcome, Unscored)]:
+        raise most_telling(errors)
+    return [outcome for outcome in outcomes if not isinstance(outcome, Unscored)]

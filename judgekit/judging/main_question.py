@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from judgekit.judging.closed import Questions
 from judgekit.judging.distribution import Distribution
 from judgekit.judging.profiles.model import profile_for
+from judgekit.judging.questions import Asker
 from judgekit.rubric.model import Case
 
 if TYPE_CHECKING:
@@ -23,27 +23,27 @@ class MainAnswer(NamedTuple):
     """What a profile read it from."""
 
 
-async def main_answers(cases: Sequence[Case], questions: Questions) -> list[MainAnswer]:
+async def main_answers(cases: Sequence[Case], asker: Asker) -> list[MainAnswer]:
     """`cases` are one response, or one pair in both orders."""
-    profile = questions.examiner.profile(cases[0])
-    if questions.attempt and profile_for(questions.examiner.identity, cases[0]):
-        questions.notes.warn("no_profile", _NO_PROFILE)
+    profile = asker.examiner.profile(cases[0])
+    if asker.attempt and profile_for(asker.examiner.identity, cases[0]):
+        asker.notes.warn("no_profile", _NO_PROFILE)
     own: list[Distribution] = []
-    if profile is None or questions.hidden_layers:
-        own = await questions.read(lambda form: [case.main_prompt(form) for case in cases])
-    if profile is None and not questions.span_layers:
+    if profile is None or asker.hidden_layers:
+        own = await asker.ask_all([case.main_question for case in cases])
+    if profile is None and not asker.span_layers:
         return [MainAnswer(answer) for answer in own]
 
     # numpy is slow to import.
     from judgekit.judging.profiles import reading
     from judgekit.judging.span_states import span_states
 
-    readings = await reading.read(profile, cases, questions) if profile else []
+    readings = await reading.read(profile, cases, asker) if profile else []
     answers = [MainAnswer(r.answer, r) for r in readings] or [MainAnswer(a) for a in own]
     hidden = [answer.hidden for answer in own] or [None] * len(cases)
-    if questions.span_layers:
-        paid = profile is not None and profile.layers == questions.span_layers
-        hidden = await span_states(cases, questions, [r.states for r in readings if paid])
+    if asker.span_layers:
+        paid = profile is not None and profile.layers == asker.span_layers
+        hidden = await span_states(cases, asker, [r.states for r in readings if paid])
     return [
         each._replace(answer=replace(each.answer, hidden=states))
         for each, states in zip(answers, hidden, strict=True)

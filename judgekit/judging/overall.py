@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from judgekit.judging.closed import Prompts, Questions
 from judgekit.judging.distribution import Distribution
 from judgekit.judging.evidence import MOST_PASSAGES, rule_spans, statement_spans
 from judgekit.judging.examiner import Unscored
 from judgekit.judging.main_question import main_answers
 from judgekit.judging.observation import Diagnosis, Observation
+from judgekit.judging.questions import Asker
 from judgekit.rubric.model import Case
+from judgekit.rubric.prompts import Question
 
 LEAST_BLAME = 0.5
 """A dimension, sentence or rule is named only if it is more likely at fault than not."""
@@ -17,11 +18,11 @@ MOST_RULES = 16
 """Each costs one question."""
 
 
-async def read_overall(case: Case, questions: Questions) -> Observation:
-    ((answer, reading),) = await main_answers([case], questions)
+async def read_overall(case: Case, asker: Asker) -> Observation:
+    ((answer, reading),) = await main_answers([case], asker)
     found = Diagnosis()
     if _merit(case, answer.mean) < least_passing(case):
-        found = await (reading.diagnosis(questions) if reading else _ask_where(case, questions))
+        found = await (reading.diagnosis(asker) if reading else _ask_where(case, asker))
     blame = {n: p for n, p in found.dimensions.items() if p >= LEAST_BLAME}
     by_name = _spread(case, answer, blame)
     findings = [
@@ -66,33 +67,35 @@ def _spread(
     return {name: answer if name in blame else other for name in names}
 
 
-async def _ask_where(case: Case, questions: Questions) -> Diagnosis:
+async def _ask_where(case: Case, asker: Asker) -> Diagnosis:
     overall, names = case.rubric.spec.overall, case.dimensions
     assert overall
-    questions = replace(questions, hidden_layers=())
+    asker = replace(asker, hidden_layers=())
 
-    async def blame(candidates: Sequence[str], prompts: Prompts) -> dict[str, float]:
+    async def blame(candidates: Sequence[str], asked: Sequence[Question]) -> dict[str, float]:
         """A judge that says No to every candidate knows that something is wrong, but not what."""
         if len(candidates) < 2:
             return dict.fromkeys(candidates, 1.0)
         try:
-            merits = [_merit(case, answer.mean) for answer in await questions.read(prompts)]
+            merits = [_merit(case, answer.mean) for answer in await asker.ask_all(asked)]
         except Unscored as error:
             if not error.is_unreadable:
                 raise
-            questions.notes.warn("evidence", "The judge could not say where the fault lies.")
+            asker.notes.warn("evidence", "The judge could not say where the fault lies.")
             return {}
         return {c: (1 - merit) * max(merits) for c, merit in zip(candidates, merits, strict=True)}
 
-    dimensions = await blame(names, lambda form: list(case.prompts(form).values()))
-    if not questions.examiner.settings.evidence:
+    dimensions = await blame(names, case.questions(names))
+    if not asker.examiner.settings.evidence:
         return Diagnosis(dimensions)
     response, persona = case.sample.response or "", case.sample.persona or ""
     sentences = [response[a:b] for a, b in statement_spans(response, MOST_PASSAGES)]
     rules = [persona[a:b] for a, b in rule_spans(persona, MOST_RULES) if overall.rule_question]
     alone = [case.about(response=sentence) for sentence in sentences]
-    by_sentence = await blame(sentences, lambda form: [each.main_prompt(form) for each in alone])
-    by_rule = await blame(rules, lambda form: case.rubric.prompts.overall(case.scope, form, rules))
+    by_sentence = await blame(sentences, [each.main_question for each in alone])
+    by_rule = await blame(
+        rules, [case.ask(case.rubric.prompts.overall(case.scope, r)) for r in rules]
+    )
     return Diagnosis(dimensions, _named(by_sentence), _named(by_rule))
 
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from judgekit.judging.closed import Questions
 from judgekit.judging.distribution import Distribution, least_mass, logit, sigmoid, weakest
-from judgekit.judging.examiner import Examiner, Notes, Unscored
+from judgekit.judging.examiner import Examiner, Notes, Unscored, every
 from judgekit.judging.history import fitted
 from judgekit.judging.main_question import main_answers
-from judgekit.judging.panel import Panel, every
+from judgekit.judging.panel import Panel
 from judgekit.judging.pointwise import reads
+from judgekit.judging.questions import Asker
 from judgekit.judging.write import write
 from judgekit.results.model import Method, Result, Vote, Winner
 from judgekit.rubric.model import Case
@@ -61,8 +61,8 @@ def pooled(parts: Sequence[Preference], votes: Sequence[Vote]) -> Preference:
 
 async def head_to_head(case: Case, panel: Panel, notes: Notes) -> Preference:
     async def ask(examiner: Examiner, attempt: int) -> Preference:
-        questions = Questions(case.rubric, examiner, notes, attempt, *panel.layers)
-        return await fitted(case, lambda shown: _both_orders(shown, questions), notes)
+        asker = Asker(examiner, notes, attempt, *panel.layers)
+        return await fitted(case, lambda shown: _both_orders(shown, asker), notes)
 
     opinions = await panel.opinions(ask)
     given = [o.value for o in opinions if not isinstance(o.value, Unscored)]
@@ -76,14 +76,14 @@ async def head_to_head(case: Case, panel: Panel, notes: Notes) -> Preference:
     return pooled(given, votes)
 
 
-async def _both_orders(case: Case, questions: Questions) -> Preference:
+async def _both_orders(case: Case, asker: Asker) -> Preference:
     """A judge's liking for a position is the same in both orders, and cancels in the log-odds."""
     orders = [case, case.about(responses=(case.sample.responses or ())[::-1])]
-    if reads(case, questions.examiner):
-        answers = [each.answer for each in await main_answers(orders, questions)]
+    if reads(case, asker.examiner):
+        answers = [each.answer for each in await main_answers(orders, asker)]
     else:
-        answers = await every(_written(order, questions) for order in orders)
-    draws = questions.examiner.settings.draws or 1
+        answers = await every(_written(order, asker) for order in orders)
+    draws = asker.examiner.settings.draws or 1
     first_ab, first_ba = (logit(_first_is_better(answer, draws)) for answer in answers)
     votes = (
         Preference(first_ab).cast(Vote(kind="order", name="AB"), 0),
@@ -95,8 +95,8 @@ async def _both_orders(case: Case, questions: Questions) -> Preference:
     return Preference((first_ab - first_ba) / 2, method, votes, mass=mass, hidden=hidden)
 
 
-async def _written(case: Case, questions: Questions) -> Distribution:
-    seen = await write(case, questions.examiner, questions.notes, questions.attempt)
+async def _written(case: Case, asker: Asker) -> Distribution:
+    seen = await write(case, asker.examiner, asker.notes, asker.attempt)
     value = (answers_of(case.rubric.spec) or {})[seen.card["winner"]]
     return Distribution({value: 1.0}, 1.0, "json")
 

@@ -1,11 +1,10 @@
 """One or more judges, each asked one or more times, and the blank result that they fill."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from judgekit.judging.examiner import Examiner, Notes, Settings, Unscored
+from judgekit.judging.examiner import Examiner, Notes, Settings, Unscored, each, most_telling
 from judgekit.results.model import UNFINISHED, JudgeInfo, Reason, Result, RubricInfo, Vote
 from judgekit.rubric.inputs import HELD_BY_SAMPLE
 from judgekit.rubric.model import Case
@@ -36,7 +35,7 @@ class Panel:
     ) -> None:
         self.examiners, self.settings = examiners, settings
         self.layers = hidden_layers, span_layers
-        """Which hidden states to ask for, as `Questions` takes them."""
+        """Which hidden states to ask for, as `Asker` takes them."""
         identities = [examiner.identity for examiner in examiners]
         chosen = settings.model_dump(exclude_defaults=True)
         alone = identities[0] if len(identities) == 1 else None
@@ -110,35 +109,6 @@ def unscored(blank: Result, reason: Reason, message: str | None) -> Result:
     """A row that a rerun can finish needs no person; any other does."""
     result = blank.replace(status="unscored", reason=reason, error=message)
     return result if reason in UNFINISHED else result.flag("unscored")
-
-
-def most_telling(errors: Sequence[Unscored]) -> Unscored:
-    """The error to report. One that a rerun can mend comes first, so that the run says so."""
-    return next((error for error in errors if error.reason in UNFINISHED), errors[0])
-
-
-async def each(jobs: Iterable[Awaitable[T]]) -> list[T | Unscored]:
-    """Run jobs together and let all finish, so that no reply that is being paid for is lost."""
-    waiting = list(jobs)
-    if len(waiting) == 1:  # The usual case, for which a task is not worth its cost.
-        try:
-            return [await waiting[0]]
-        except Unscored as error:
-            return [error]
-    outcomes: list[T | Unscored] = []
-    for outcome in await asyncio.gather(*waiting, return_exceptions=True):
-        if isinstance(outcome, BaseException) and not isinstance(outcome, Unscored):
-            raise outcome
-        outcomes.append(outcome)
-    return outcomes
-
-
-async def every(jobs: Iterable[Awaitable[T]]) -> list[T]:
-    """As `each`, but raises `Unscored` if any job did."""
-    outcomes = await each(jobs)
-    if errors := [outcome for outcome in outcomes if isinstance(outcome, Unscored)]:
-        raise most_telling(errors)
-    return [outcome for outcome in outcomes if not isinstance(outcome, Unscored)]
 
 
 def _seat_name(examiner: Examiner, attempt: int, panel: bool, passes: bool) -> str:

@@ -5,13 +5,13 @@ from statistics import fmean
 from typing import Any
 
 from judgekit.errors import InputError
-from judgekit.judging.closed import Questions
 from judgekit.judging.conclude import conclude
 from judgekit.judging.distribution import Distribution, mixture, weakest
-from judgekit.judging.examiner import Examiner, Judged, Notes, Unscored
+from judgekit.judging.examiner import Examiner, Judged, Notes, Unscored, each, most_telling
 from judgekit.judging.history import fitted
 from judgekit.judging.observation import Observation
-from judgekit.judging.panel import Opinion, Panel, each, most_telling, unscored
+from judgekit.judging.panel import Opinion, Panel, unscored
+from judgekit.judging.questions import Asker
 from judgekit.judging.read import read
 from judgekit.judging.write import write
 from judgekit.results.model import Result
@@ -75,8 +75,8 @@ async def _observe(
 ) -> list[Opinion[Observation]]:
     async def ask(examiner: Examiner, attempt: int) -> Observation:
         if reads(case, examiner):
-            questions = Questions(case.rubric, examiner, notes, attempt, *layers)
-            return await fitted(case, lambda shown: read(shown, questions), notes)
+            asker = Asker(examiner, notes, attempt, *layers)
+            return await fitted(case, lambda shown: read(shown, asker), notes)
         return await fitted(case, lambda shown: write(shown, examiner, notes, attempt), notes)
 
     return await panel.opinions(ask)

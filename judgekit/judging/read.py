@@ -3,32 +3,32 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from judgekit.judging.closed import Questions
 from judgekit.judging.distribution import Distribution, logit, weakest
 from judgekit.judging.evidence import closest, passages
 from judgekit.judging.examiner import Unscored
 from judgekit.judging.main_question import main_answers
 from judgekit.judging.observation import ONLY_SCORE, Observation
 from judgekit.judging.overall import read_overall
+from judgekit.judging.questions import Asker
 from judgekit.rubric.model import Case
-from judgekit.rubric.prompts import Form, answers_of
+from judgekit.rubric.prompts import answers_of
 
 
-async def read(case: Case, questions: Questions) -> Observation:
+async def read(case: Case, asker: Asker) -> Observation:
     rubric = case.rubric
     scope = case.scope | {"breaches": case.breaches}
     if rubric.spec.overall:
-        return await read_overall(case, questions)
+        return await read_overall(case, asker)
     if not case.dimensions:
-        ((answer, _),) = await main_answers([case], questions)
+        ((answer, _),) = await main_answers([case], asker)
         card = rubric.assembly.single(case.as_written(answer.mean), scope)
         return Observation(card, answer.method, {ONLY_SCORE: answer})
 
     # With no main question, teaching reads the last token of each dimension's.
-    questions = replace(questions, hidden_layers=questions.hidden_layers or questions.span_layers)
-    (by_name,) = await _read_cards([case], case.dimensions, questions)
+    asker = replace(asker, hidden_layers=asker.hidden_layers or asker.span_layers)
+    (by_name,) = await _read_cards([case], case.dimensions, asker)
     method = weakest(answer.method for answer in by_name.values())
-    evidence = await _evidence(case, by_name, replace(questions, hidden_layers=()))
+    evidence = await _evidence(case, by_name, replace(asker, hidden_layers=()))
     findings = [case.finding(name, by_name[name].mean, evidence[name]) for name in by_name]
     return Observation(
         rubric.assembly.card(findings, case.schema, scope), method, by_name, evidence
@@ -36,14 +36,12 @@ async def read(case: Case, questions: Questions) -> Observation:
 
 
 async def _read_cards(
-    cases: Sequence[Case], names: Sequence[str], questions: Questions
+    cases: Sequence[Case], names: Sequence[str], asker: Asker
 ) -> list[dict[str, Distribution]]:
     """The named dimensions of each case, as its checks and the rubric's midpoints leave them."""
-    own = await questions.read(
-        lambda form: [prompt for case in cases for prompt in case.prompts(form, names).values()]
-    )
+    own = await asker.ask_all([q for case in cases for q in case.questions(names)])
     # Hidden states are kept for the dimensions alone, so that every row has the same kind.
-    found = await _read_checks(cases, names, replace(questions, hidden_layers=()))
+    found = await _read_checks(cases, names, replace(asker, hidden_layers=()))
     answers = iter(own)
     return [
         {name: _tilted(case, name, next(answers), checks) for name in names}
@@ -52,20 +50,15 @@ async def _read_cards(
 
 
 async def _read_checks(
-    cases: Sequence[Case], names: Sequence[str], questions: Questions
+    cases: Sequence[Case], names: Sequence[str], asker: Asker
 ) -> list[dict[str, float]]:
     """For each check, the log-odds of its surest Yes. One that asks nothing is a sure No."""
     found = [dict.fromkeys(case.rubric.spec.checks, logit(0)) for case in cases]
-    asked = [
-        (i, check) for i, case in enumerate(cases) for check, _ in case.check_prompts(Form(), names)
-    ]
-    if asked:
-        answers = await questions.read(
-            lambda form: [prompt for case in cases for _, prompt in case.check_prompts(form, names)]
-        )
-        yes = _answer_values(cases[0])[-1]
-        for (index, check), answer in zip(asked, answers, strict=True):
-            found[index][check] = max(found[index][check], answer.log_odds(yes))
+    asked = [(i, *check) for i, case in enumerate(cases) for check in case.checks(names)]
+    answers = await asker.ask_all([question for _, _, question in asked])
+    for (index, check, question), answer in zip(asked, answers, strict=True):
+        yes = max(question.answers.values())
+        found[index][check] = max(found[index][check], answer.log_odds(yes))
     return found
 
 
@@ -83,7 +76,7 @@ def _tilted(
 
 
 async def _evidence(
-    case: Case, answers: Mapping[str, Distribution], questions: Questions
+    case: Case, answers: Mapping[str, Distribution], asker: Asker
 ) -> dict[str, str]:
     """For a failing dimension, the passage that does worst when the judge sees it alone.
 
@@ -94,21 +87,21 @@ async def _evidence(
     failing = [n for n, a in answers.items() if not case.is_good(case.scale.nearest(a.mean))]
     if len(candidates) > 1:
         chosen |= dict.fromkeys(failing, "")  # A guess would accuse an innocent sentence.
-    if failing and len(candidates) > 1 and questions.examiner.settings.evidence:
+    if failing and len(candidates) > 1 and asker.examiner.settings.evidence:
         try:
-            chosen |= await _worst_passages(case, candidates, failing, questions)
+            chosen |= await _worst_passages(case, candidates, failing, asker)
         except Unscored as error:
             if not error.is_unreadable:
                 raise
-            questions.notes.warn("evidence", "The judge could not choose the evidence.")
+            asker.notes.warn("evidence", "The judge could not choose the evidence.")
     return chosen
 
 
 async def _worst_passages(
-    case: Case, candidates: Sequence[str], names: Sequence[str], questions: Questions
+    case: Case, candidates: Sequence[str], names: Sequence[str], asker: Asker
 ) -> dict[str, str]:
     parts = [case.about(response=passage) for passage in candidates]
-    cards = await _read_cards(parts, names, questions)
+    cards = await _read_cards(parts, names, asker)
     sign = 1 if case.higher_is_better else -1
     worst = {}
     for name in names:

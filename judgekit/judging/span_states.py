@@ -6,24 +6,24 @@ import numpy as np
 
 from judgekit.judges.hidden import encode_hidden
 from judgekit.judges.protocol import Request
-from judgekit.judging.closed import Questions
 from judgekit.judging.profiles.states import StateRequest, States, response_request
+from judgekit.judging.questions import Asker
 from judgekit.rubric.model import Case
 from judgekit.rubric.prompts import Form
 
 
 async def span_states(
-    cases: Sequence[Case], questions: Questions, known: Sequence[States]
+    cases: Sequence[Case], asker: Asker, known: Sequence[States]
 ) -> list[dict[int, str] | None]:
     """Each case's means, end to end and by layer. They are asked for unless they are `known`.
 
     A response has three: its own, its closing tag's and the answer's. A pair has the last two,
     since only those have seen both responses.
     """
-    layers, spans = questions.span_layers, 2 if questions.rubric.spec.pairwise else 3
+    layers, spans = asker.span_layers, 2 if cases[0].rubric.spec.pairwise else 3
     if not known:
-        asked = [_request(case, Form(shuffle=questions.attempt), layers, spans) for case in cases]
-        replies = await questions.examiner.ask([each.request for each in asked], questions.notes)
+        asked = [_request(case, Form(shuffle=asker.attempt), layers, spans) for case in cases]
+        replies = await asker.examiner.ask([each.request for each in asked], asker.notes)
         if not all(reply.pooled for reply in replies):
             return [None] * len(cases)
         known = [each.states(reply) for each, reply in zip(asked, replies, strict=True)]

@@ -10,6 +10,7 @@ from judgekit.values import Usage, Value
 
 Method = Literal["profile", "logprobs", "logprobs-coarse", "sampled", "json"]
 Winner = Literal["A", "B", "TIE"]
+Verdict = Literal["met", "unmet", "not_applicable", "unscored"]
 Reason = Literal[
     "invalid_reply",
     "cut_off",
@@ -77,6 +78,31 @@ class Dimension(Value):
     explanation: str | None = None
     distribution: dict[str, float] | None = None
     mass: float | None = None
+
+
+class CriterionResult(Value):
+    """What became of one rule or checklist item."""
+
+    id: str
+    text: str
+    verdict: Verdict
+    probability: float | None = None
+    """That it is met. None where it does not apply, or is unscored."""
+    evidence: str | None = None
+    """The passage of the response that counts against it, or why it is unscored."""
+    weight: float = Field(default=1, exclude_if=lambda value: value == 1)
+    """A negative one describes a fault, so that such a criterion is broken when it is met."""
+    critical: bool = Field(default=False, exclude_if=lambda value: not value)
+    doubtful: bool = Field(default=False, exclude_if=lambda value: not value)
+    """The judge was too near to even odds for this verdict to be relied on."""
+
+    @property
+    def applied(self) -> bool:
+        return self.verdict in ("met", "unmet")
+
+    @property
+    def broken(self) -> bool:
+        return self.verdict == ("met" if self.weight < 0 else "unmet")
 
 
 class Vote(Value):
@@ -159,6 +185,8 @@ class Result(Value):
     `unscored_turns`, `first_failing_turn`, `worst_turn`, `worst_score`, `trend` (the change in
     score per turn) and `allowed_failures`."""
     dimensions: dict[str, Dimension] = Field(default_factory=dict)
+    criteria: tuple[CriterionResult, ...] = Field(default=(), exclude_if=lambda value: not value)
+    """A verdict for each rule or checklist item. An unscored result keeps those that it has."""
     evidence: tuple[str, ...] = ()
     """Passages of the response that count against it."""
     distribution: dict[str, float] | None = None

@@ -27,12 +27,8 @@ def check(rubric: Rubric) -> None:
     _ = case.features
     if case.readable:
         case.prompts(Form("read"))
-        case.check_prompts(Form("read"))
-        if spec.overall:
-            case.main_prompt(Form())
-            rubric.prompts.overall(
-                case.scope, Form(), ["[rule]"] * bool(spec.overall.rule_question)
-            )
+        for _, question in case.checks(case.dimensions):
+            question.prompt(Form())
         for name in case.dimensions:
             rubric.checks.shift(name, case.scope, dict.fromkeys(spec.checks, 0.0))
     if case.readable and spec.scale:

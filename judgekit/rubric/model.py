@@ -15,7 +15,7 @@ from judgekit.rubric.assembly import Assembly, DimensionFinding
 from judgekit.rubric.checks import Checks
 from judgekit.rubric.contract import Json, Schema, closed_object, default_schema, load_schema
 from judgekit.rubric.expressions import Expression
-from judgekit.rubric.prompts import Form, Prompts, answers_of
+from judgekit.rubric.prompts import Form, Opening, Prompt, Prompts, Question, answers_of
 from judgekit.rubric.rules import Rules
 from judgekit.rubric.source import Key, RubricSource
 from judgekit.rubric.spec import DimensionSpec, Input, Scale, Spec
@@ -234,32 +234,47 @@ class Case:
         wanted = self.rubric.contract.properties.get("score", {}) if self.rubric.contract else {}
         return self.scale.nearest(score) if wanted.get("type") == "integer" else round(score, 4)
 
-    def prompts(
-        self, form: Form, dimensions: Sequence[str] | None = None
-    ) -> dict[str | None, tuple[Message, ...]]:
-        schema = self.schema.document if form.road == "write" else None
-        return self.rubric.prompts.render(self.scope, form, dimensions or self.dimensions, schema)
+    def ask(self, text: str = "", dimension: str | None = None, *, check: bool = False) -> Question:
+        """A closed question: in these words, about a dimension, or else the only one."""
+        rubric = self.rubric
+
+        def prompt(form: Form) -> Prompt:
+            return rubric.prompts.prompt(self._opening(replace(form, check=check)), dimension, text)
+
+        words, scale = answers_of(rubric.spec), rubric.spec.scale
+        return Question(prompt, rubric.name, words, scale, rubric.prompts.coarse)
+
+    @property
+    def main_question(self) -> Question:
+        """For a rubric whose verdict one closed question decides."""
+        return self.ask(self.rubric.prompts.overall(self.scope))
 
     def main_prompt(self, form: Form) -> tuple[Message, ...]:
-        """For a rubric whose verdict one closed question decides."""
-        if self.rubric.spec.overall:
-            return self.rubric.prompts.overall(self.scope, form)[0]
-        return self.prompts(form)[None]
+        return self.main_question.prompt(form).messages
 
-    def first_prompts(self, form: Form) -> dict[str | None, tuple[Message, ...]]:
-        """Those that every row is asked. Under `overall`, the rest are only for a failing one."""
-        overall = form.road == "read" and self.rubric.spec.overall
-        return {None: self.main_prompt(form)} if overall else self.prompts(form)
+    def questions(self, dimensions: Sequence[str]) -> list[Question]:
+        return [self.ask(dimension=name) for name in dimensions]
 
-    def check_prompts(
-        self, form: Form, dimensions: Sequence[str] | None = None
-    ) -> list[tuple[str, tuple[Message, ...]]]:
-        """The prompts of the checks that these dimensions depend on, each with its check's name."""
-        rubric, form = self.rubric, replace(form, check=True)
-        asked = rubric.checks.questions(self.scope, dimensions or self.dimensions)
-        return [
-            (name, prompt)
-            for name, questions in asked.items()
-            if questions
-            for prompt in rubric.prompts.render(self.scope, form, questions).values()
-        ]
+    def checks(self, dimensions: Sequence[str]) -> list[tuple[str, Question]]:
+        """The questions of the checks that these dimensions depend on, each after its name."""
+        asked = self.rubric.checks.questions(self.scope, dimensions)
+        return [(name, self.ask(text, check=True)) for name in asked for text in asked[name]]
+
+    def prompts(self, form: Form) -> dict[str | None, tuple[Message, ...]]:
+        """What every row is asked: by dimension, or else under None."""
+        if form.road == "write":
+            return {None: self.rubric.prompts.prompt(self._opening(form)).messages}
+        if self.rubric.spec.overall or not self.dimensions:
+            return {None: self.main_prompt(form)}
+        return {name: self.ask(dimension=name).prompt(form).messages for name in self.dimensions}
+
+    def _opening(self, form: Form) -> Opening:
+        if form not in self._openings:
+            schema = self.schema.document if form.road == "write" else None
+            names = () if form.road == "read" and self.rubric.spec.overall else self.dimensions
+            self._openings[form] = self.rubric.prompts.opening(self.scope, form, names, schema)
+        return self._openings[form]
+
+    @cached_property
+    def _openings(self) -> dict[Form, Opening]:
+        return {}

@@ -9,14 +9,14 @@ import math
 import random
 import re
 import traceback
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, get_args
 
 from jinja2 import TemplateSyntaxError, meta, nodes
 
-from judgekit.messages import Message, Quoting
+from judgekit.messages import Message, Quoting, Role
 from judgekit.rubric.contract import Json
 from judgekit.rubric.expressions import SANDBOX, Expression, Scope, unknown_name
 from judgekit.rubric.inputs import ALWAYS_THERE, HELD_BY_SAMPLE
@@ -49,6 +49,46 @@ class Form:
     """The question is one of the rubric's `checks`, which have worked examples of their own."""
 
 
+class Prompt(NamedTuple):
+    """What is sent for one question, in the order of how many questions share each part."""
+
+    opening: tuple[Message, ...]
+    """The instructions and worked examples."""
+    sample: str
+    question: str
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        content = "\n\n".join(filter(None, (self.sample, self.question)))
+        return (*self.opening, Message(role="user", content=content))
+
+
+@dataclass(frozen=True)
+class Question:
+    """A closed question about a sample: a choice between words, or a score on a scale."""
+
+    prompt: Callable[[Form], Prompt]
+    source: str
+    """Whose question it is, for messages."""
+    words: Mapping[str, float] | None = None
+    """The answers, each with the value that it stands for."""
+    scale: Scale | None = None
+    coarse: Scale | None = None
+    """A one-digit stand-in for the scale."""
+
+    @property
+    def answers(self) -> Mapping[str, float]:
+        return self.words or (self.scale.numerals if self.scale else {})
+
+
+class Opening(NamedTuple):
+    """What all of a sample's questions share."""
+
+    messages: tuple[Message, ...]
+    sample: str
+    scope: Json
+
+
 class Prompts:
     def __init__(self, spec: Spec, source: RubricSource, inputs: Collection[str]) -> None:
         self._spec, self._source = spec, source
@@ -79,8 +119,8 @@ class Prompts:
         )
         self._instructions = Quoting if _instructions_quote_the_row(tree) else Message
         self._literal = "\n".join(text.data for text in tree.find_all(nodes.TemplateData))
-        tags = {"user", "assistant", "tool", *re.findall(r"</([\w-]+)>", self._literal)}
-        self._delimiter = re.compile(rf"<(?=\s*/?\s*(?:{'|'.join(tags)})\s*>)", re.IGNORECASE)
+        tags = {*get_args(Role), *re.findall(r"</([\w-]+)>", self._literal)}
+        self._delimiter = re.compile(rf"<(?=\s*+/?\s*+(?:{'|'.join(tags)})(?![\w-]))", re.I)
         self._examples = lru_cache(maxsize=64)(self._render_examples)
 
     def _compile(self, known: Collection[str]) -> nodes.Template:
@@ -114,25 +154,16 @@ class Prompts:
             return None
         return Scale(min=0, max=min(9, len(scale.points) - 1))
 
-    def render(
-        self, scope: Scope, form: Form, dimensions: Collection[str], schema: Json | None = None
-    ) -> dict[str | None, tuple[Message, ...]]:
-        """A prompt for each dimension on the read road; otherwise one prompt, under None.
+    def prompt(self, opening: Opening, dimension: str | None = None, text: str = "") -> Prompt:
+        """The prompt about one dimension or for a question's `text`, or else the only one."""
+        scope = opening.scope | (_asking(self.shown(text)) if text else {})
+        return Prompt(opening.messages, opening.sample, self._ending(scope, dimension))
 
-        For a check, `dimensions` are its questions.
-        """
-        start, sample, scope = self._opening(scope, form, dimensions, schema)
-        asked: Collection[str | None] = dimensions if dimensions and form.road == "read" else [None]
-        return {name: (*start, self._turn(sample, scope, name)) for name in asked}
-
-    def overall(
-        self, scope: Scope, form: Form, rules: Sequence[str] = ()
-    ) -> list[tuple[Message, ...]]:
-        """The prompt for the `overall` question or, given rules, one about each of those."""
-        start, sample, scope = self._opening(scope, form, (), None)
-        question = self._overall["rule_question" if rules else "question"]
-        asked = (question(scope | {"item": self.shown(rule)}) for rule in rules or [""])
-        return [(*start, self._turn(sample, scope | _asking(text), None)) for text in asked]
+    def overall(self, scope: Scope, rule: str = "") -> str:
+        """The `overall` question or, given a rule, the one about that."""
+        if not self._overall:
+            return ""
+        return str(self._overall["rule_question" if rule else "question"](scope | {"item": rule}))
 
     def question(self, scope: Scope) -> str:
         """What follows the sample, for a rubric that asks one closed question."""
@@ -142,13 +173,12 @@ class Prompts:
         return self._block("question", scope)
 
     def shown(self, text: str) -> str:
-        """Users' text, unable to open or close a tag that the rubric uses as a delimiter."""
+        """Users' text, unable to open or close a role's tag, or one that the rubric uses."""
         return self._delimiter.sub("&lt;", text)
 
-    def _opening(
-        self, scope: Scope, form: Form, dimensions: Collection[str], schema: Json | None
-    ) -> tuple[tuple[Message, ...], str, Json]:
-        """The turns before the sample, the sample's text, and the scope for its question."""
+    def opening(
+        self, scope: Scope, form: Form, dimensions: Collection[str], schema: Json | None = None
+    ) -> Opening:
         settings = {
             n: scope[n] for n in self._spec.inputs if n not in HELD_BY_SAMPLE and n in scope
         }
@@ -159,7 +189,7 @@ class Prompts:
         scope = self._prepare(scope, form, dimensions, schema)
         instructions = self._block("instructions", scope)
         system = (self._instructions(role="system", content=instructions),) if instructions else ()
-        return (*system, *examples), self._block("sample", scope), scope
+        return Opening((*system, *examples), self._block("sample", scope), scope)
 
     def _prepare(
         self, scope: Scope, form: Form, dimensions: Collection[str], schema: Json | None
@@ -182,25 +212,22 @@ class Prompts:
     def _defused(self, value: Any) -> Any:
         if isinstance(value, str):
             return self.shown(value)
-        if isinstance(value, list):
+        if isinstance(value, list | tuple):
             return [self._defused(item) for item in value]
         if isinstance(value, dict):
-            return {key: self._defused(item) for key, item in value.items()}
+            return {self._defused(key): self._defused(item) for key, item in value.items()}
         return value
 
     def _dimension(self, name: str, scope: Scope) -> Json:
         declared = self._spec.dimensions.get(name, DimensionSpec())
         facts = {"name": self._defused(name), "levels": declared.levels, **declared.data}
-        if scope["check"]:
-            return facts | {"question": facts["name"]}
         question = self._questions.get(name)
         return facts | {"question": question({**scope, "dimension": facts}) if question else ""}
 
-    def _turn(self, sample: str, scope: Scope, dimension: str | None) -> Message:
+    def _ending(self, scope: Scope, dimension: str | None) -> str:
         if dimension:
             scope = {**scope, "dimension": self._dimension(dimension, scope)}
-        question = self._block("question" if scope["road"] == "read" else "write", scope)
-        return Message(role="user", content="\n\n".join(filter(None, (sample, question))))
+        return self._block("question" if scope["road"] == "read" else "write", scope)
 
     def _block(self, name: str, scope: Scope) -> str:
         try:
@@ -227,7 +254,8 @@ class Prompts:
             scope = self._prepare(self._example_scope(example, settings), form, dimensions, schema)
             if example.asks:
                 scope |= _asking(example.asks)
-            messages.append(self._turn(self._block("sample", scope), scope, example.dimension))
+            sample, ending = self._block("sample", scope), self._ending(scope, example.dimension)
+            messages += Prompt((), sample, ending).messages
             messages.append(Message(role="assistant", content=self._answer(example, form)))
         return tuple(messages)
 

@@ -6,9 +6,9 @@ from judgekit.judges.config import JudgeConfig
 from judgekit.judges.cost import THINKING_TOKENS, Meter, estimate, priced
 from judgekit.judges.protocol import Failure, Judge, Reply, Request
 from judgekit.judges.wrapper import Wrapper
-from judgekit.judging.closed import DRAWS, ROOM_FOR_A_SENTENCE
 from judgekit.judging.examiner import Examiner
 from judgekit.judging.pointwise import reads
+from judgekit.judging.questions import DRAWS, ROOM_FOR_A_SENTENCE
 from judgekit.judging.write import ROOMS
 from judgekit.rubric.prompts import Form
 from judgekit.run.rows import Bound
@@ -22,7 +22,7 @@ def as_asked(row: Bound, examiner: Examiner) -> str:
     case = row.cases[0]
     if row.pairs and case.sample.responses and not case.rubric.spec.pairwise:
         case = case.about(response=case.sample.responses[0], responses=None)
-    prompts = case.first_prompts(Form("read" if reads(case, examiner) else "write"))
+    prompts = case.prompts(Form("read" if reads(case, examiner) else "write"))
     return next(iter(prompts.values()))[-1].content
 
 

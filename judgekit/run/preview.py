@@ -49,6 +49,7 @@ def preview(
             f"{rubric.name} has no read road: closed questions cannot fill its schema."
         )
     road = road or ("read" if case.readable else "write")
-    prompts = [*case.first_prompts(Form(road)).items()]
-    prompts += case.check_prompts(Form(road)) if road == "read" else []
+    prompts = [*case.prompts(Form(road)).items()]
+    checks = case.checks(case.dimensions) if road == "read" else []
+    prompts += [(n, q.prompt(Form()).messages) for n, q in checks]
     return Preview(prompts=[RenderedPrompt(road=road, dimension=d, messages=m) for d, m in prompts])

@@ -78,7 +78,7 @@ def _prompt(rubric: Rubric, result: Result) -> Iterator[str]:
     case = replace(case, values={**case.values, **{n: f"[{n}]" for n in in_row}, **given})
     form = Form("read" if case.readable and result.method != "json" else "write")
     with suppress(InputError):  # A template may need more of a variable than its name.
-        prompts = case.prompts(form, list(result.dimensions)).values()
+        prompts = case.prompts(form).values()
         turns = (m for p in prompts for m in p if m.role == "system" or m is p[-1])
         yield from dict.fromkeys(part for turn in turns for part in turn.content.split("\n\n"))
     if rule := rubric.spec.rules.get("passed"):

@@ -1,0 +1,236 @@
+"""The seam of all judging: typed questions go in, and a probability for each answer comes out.
+
+How an answer is read (from log-probabilities, digit by digit, on a coarser scale or by sampling)
+is settled here and nowhere else. Each question is scored or unscored by itself.
+"""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from judgekit.errors import InputError
+from judgekit.judges.probe import Capabilities
+from judgekit.judges.protocol import Reply, Request, Token
+from judgekit.judging.answers import ambiguous_mass, answer_weights
+from judgekit.judging.digits import number_weights
+from judgekit.judging.distribution import LEAST_MASS, Distribution
+from judgekit.judging.examiner import Examiner, Notes, Unscored, all_scored, each
+from judgekit.judging.parsing import Unreadable, answer_start, find_number, find_word
+from judgekit.rubric.prompts import Form, Question
+
+TOP_LOGPROBS = 20
+MOST_AMBIGUOUS = 0.05
+DRAWS = 5
+ROOM_FOR_A_SENTENCE = 48
+
+Answer = Distribution | Unscored
+
+_DECORATION = re.compile(r"[\s*_`\"'(\[]*")
+
+
+class NoProbabilities(Exception):
+    """A reply's probabilities are missing, or cannot be read in the way that was planned."""
+
+
+@dataclass(frozen=True)
+class Asker:
+    """One judge, in one pass over one row. `attempt` counts passes from 0."""
+
+    examiner: Examiner
+    notes: Notes
+    attempt: int = 0
+    hidden_layers: tuple[int, ...] = ()
+    """Answers come with these layers' states at the prompt's last token."""
+    span_layers: tuple[int, ...] = ()
+    """The main question's answer comes with these layers' means over parts of the prompt."""
+
+    async def ask(self, questions: Sequence[Question]) -> list[Answer]:
+        """An answer to each question, or the reason why it has none."""
+        if not questions:
+            return []
+        if self._must_sample(questions[0]):
+            return await each(map(self._sample, questions))
+        can = await self.examiner.capabilities()
+        requests = {n: r for n, q in enumerate(questions) if (r := self._request(q, can))}
+        # Sent together, since they share most of their prompt.
+        sent = await self.examiner.ask_each(list(requests.values()), self.notes)
+        firsts = dict(zip(requests, zip(requests.values(), sent, strict=True), strict=True))
+        return await each(self._answer(q, can, firsts.get(n)) for n, q in enumerate(questions))
+
+    async def ask_all(self, questions: Sequence[Question]) -> list[Distribution]:
+        """For a verdict that needs every answer. Raises `Unscored` if one is missing."""
+        return all_scored(await self.ask(questions))
+
+    @property
+    def form(self) -> Form:
+        return Form(shuffle=self.attempt)
+
+    def _must_sample(self, question: Question) -> bool:
+        settings = self.examiner.settings
+        # With too few examples to reorder, only sampling can make each pass differ.
+        passes = range(settings.passes)
+        same_passes = len(passes) > 1 and len(passes) > len(
+            {question.prompt(Form(shuffle=n)) for n in passes}
+        )
+        if same_passes and settings.method == "logprobs":
+            raise InputError(
+                f"{question.source} has too few worked examples to reorder, so passes would "
+                "read the same probabilities. Use --method sampled, or fewer passes."
+            )
+        return same_passes or settings.method == "sampled"
+
+    def _request(self, question: Question, can: Capabilities) -> Request | None:
+        """None if this judge's probabilities cannot give the answer."""
+        coarse = not _fits_one_token(question, can) and not can.prefill
+        if not can.logprobs or (coarse and question.coarse is None):
+            return None
+        return Request(
+            messages=question.prompt(replace(self.form, coarse=coarse)).messages,
+            max_tokens=2 if coarse else 1,  # A second token shows whether it kept to one digit.
+            top_logprobs=TOP_LOGPROBS,
+            hidden_layers=self.hidden_layers,
+        )
+
+    async def _answer(
+        self, question: Question, can: Capabilities, first: tuple[Request, Reply | Unscored] | None
+    ) -> Distribution:
+        try:
+            if first is None:
+                own_scale = f"{self._splits_numbers}, and the rubric describes its own scale."
+                raise NoProbabilities(own_scale if can.logprobs else self._no_logprobs)
+            request, reply = first
+            if isinstance(reply, Unscored):
+                raise reply
+            found = await self._from_logprobs(question, can, request, reply)
+        except NoProbabilities as lack:
+            if self.examiner.settings.method == "logprobs":
+                raise InputError(f"{lack} Leave out --method logprobs to sample it.") from None
+            self.notes.warn("sampled", f"{lack} Answers are sampled instead.")
+            return await self._sample(question)
+        if found.mass < LEAST_MASS:
+            message = f"Only {found.mass:.1%} of the judge's probability fell on valid answers."
+            raise Unscored("low_mass", message)
+        return replace(found, hidden=reply.hidden)
+
+    async def _from_logprobs(
+        self, question: Question, can: Capabilities, request: Request, reply: Reply
+    ) -> Distribution:
+        request, answers = request.replace(hidden_layers=()), question.answers
+        token, lead, text = await self._first_token(request, reply)
+        if _fits_one_token(question, can):
+            if can.prefill or self.examiner.identity.layers:
+                token = await self._past_label(request, token, lead, answers)
+            if question.words and ambiguous_mass(token, answers) > MOST_AMBIGUOUS:
+                raise NoProbabilities(f"The answers of {question.source} begin alike.")
+            return Distribution.of(answer_weights(token, answers), "logprobs")
+        if can.prefill:
+            weights = await number_weights(token, answers, lambda p: self._go_on(request, lead, p))
+            return Distribution.of(weights, "logprobs")
+        return self._coarse(question, token, text)
+
+    @property
+    def _no_logprobs(self) -> str:
+        return f"{self.examiner.identity.name} gave no log-probabilities."
+
+    @property
+    def _splits_numbers(self) -> str:
+        name = self.examiner.identity.name
+        return f"{name} needs several tokens for a score and cannot continue a reply"
+
+    async def _first_token(self, request: Request, reply: Reply) -> tuple[Token, str, str]:
+        """The answer's first token, past any thinking or `**`; what led to it; and the reply."""
+        if not any(token.top for token in reply.tokens):
+            raise NoProbabilities(self._no_logprobs)
+        if (place := _answer_place(reply)) is None and reply.cut_off:
+            roomier = request.replace(max_tokens=request.max_tokens + 4)
+            (reply,) = await self.examiner.ask([roomier], self.notes)
+            place = _answer_place(reply)
+        if place is None:
+            self.notes.failed_replies.append(reply.text)
+            raise Unscored(
+                "cut_off" if reply.cut_off else "invalid_reply",
+                "The judge's reply ends before any answer.",
+            )
+        if not reply.tokens[place].top:
+            raise NoProbabilities(self._no_logprobs)
+        return reply.tokens[place], "".join(t.text for t in reply.tokens[:place]), reply.text
+
+    async def _past_label(
+        self, request: Request, token: Token, lead: str, answers: Mapping[str, float]
+    ) -> Token:
+        """A judge that would rather write "Answer: B" than "B" is read after its own label."""
+        label = next((text for text, logprob in token.top if _is_label(text, logprob)), None)
+        if label is None or sum(p for _, p in answer_weights(token, answers)) >= LEAST_MASS:
+            return token
+        labelled = request.replace(prefill=f"{lead}{label}:")
+        (reply,) = await self.examiner.ask([labelled], self.notes)
+        return (await self._first_token(labelled, reply))[0]
+
+    async def _go_on(self, request: Request, lead: str, prefixes: Sequence[str]) -> list[Token]:
+        more = [request.replace(prefill=lead + prefix) for prefix in prefixes]
+        replies = await self.examiner.ask(more, self.notes)
+        if not all(reply.tokens and reply.tokens[0].top for reply in replies):
+            raise NoProbabilities(self._no_logprobs)
+        return [reply.tokens[0] for reply in replies]
+
+    def _coarse(self, question: Question, token: Token, text: str) -> Distribution:
+        scale, coarse, lack = question.scale, question.coarse, self._splits_numbers
+        assert scale and coarse
+        if re.match(r"\W*\d\d", text[answer_start(text) :]):
+            raise NoProbabilities(f"{lack}, and did not keep to a one-digit scale.")
+        self.notes.warn("coarse", f"{lack}, so it scores from 0 to {coarse.max}, rescaled.")
+        step = (scale.max - scale.min) / coarse.max
+        values = {digit: round(scale.min + n * step, 4) for digit, n in coarse.numerals.items()}
+        return Distribution.of(answer_weights(token, values), "logprobs-coarse")
+
+    async def _sample(self, question: Question) -> Distribution:
+        settings, messages = self.examiner.settings, question.prompt(self.form).messages
+        # A pair is asked in both orders, which is already two draws.
+        draws = settings.draws or (DRAWS if question.scale else 1)
+        temperature = 0.0 if draws == settings.passes == 1 else 1.0
+        request = Request(
+            messages=messages, max_tokens=ROOM_FOR_A_SENTENCE, temperature=temperature
+        )
+        seeds = range(self.attempt * draws, (self.attempt + 1) * draws)
+        replies = await self.examiner.ask([request.replace(seed=n) for n in seeds], self.notes)
+        values, problem = [], ""
+        for reply in replies:
+            try:
+                values.append(_value_of(question, reply))
+            except Unreadable as error:
+                problem = str(error)
+                self.notes.failed_replies.append(reply.text)
+        if len(values) < LEAST_MASS * draws:
+            raise Unscored("invalid_reply", problem)
+        return Distribution.of([(value, 1 / draws) for value in values], "sampled")
+
+
+def _fits_one_token(question: Question, can: Capabilities) -> bool:
+    if question.words or question.scale is None:
+        return True
+    return question.scale.most_digits <= (1 if can.splits_digits else 3)
+
+
+def _value_of(question: Question, reply: Reply) -> float:
+    if question.words or question.scale is None:
+        return find_word(reply.text, question.answers)
+    return find_number(reply.text, question.scale.min, question.scale.max, cut_off=reply.cut_off)
+
+
+def _is_label(text: str, logprob: float) -> bool:
+    return text.strip().casefold() in ("answer", "score", "rating") and math.exp(logprob) >= 0.02
+
+
+def _answer_place(reply: Reply) -> int | None:
+    written = "".join(token.text for token in reply.tokens)
+    try:
+        decoration = _DECORATION.match(written, answer_start(written))
+    except Unreadable:
+        return None
+    assert decoration
+    ends = accumulate(len(token.text) for token in reply.tokens)
+    first = next((place for place, end in enumerate(ends) if end > decoration.end()), None)
+    # A judge whose likeliest move is to end its turn may still give the answers enough mass.
+    return 0 if not written and reply.tokens else first
