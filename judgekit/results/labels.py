@@ -21,7 +21,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from judgekit.errors import InputError, RunStopped
 from judgekit.files import PathLike, read_text
-from judgekit.results.files import ResultSource, iter_results
+from judgekit.results.files import ResultSource
 from judgekit.results.model import Result, Winner
 from judgekit.values import Value, digest, first_fault
 
@@ -147,10 +147,6 @@ class Labels:
     def ratings(self, result: Result) -> Ratings:
         return ratings_of(self.about(topic_of(result)), result.id) if self._labels else Ratings()
 
-    def get(self, result: Result) -> PersonLabel | None:
-        """The label that people decided on, if they did."""
-        return self.ratings(result).decided
-
 
 def ratings_of(labels: Iterable[PersonLabel], id: str) -> Ratings:
     """From all the labels of one topic. A row once drawn at random stays in the random sample."""
@@ -206,13 +202,6 @@ def load_labels(results: ResultSource) -> Labels:
     undone = {entry.label_id for entry in entries if isinstance(entry, Undo)}
     labels = {entry.label_id: entry for entry in entries if isinstance(entry, PersonLabel)}
     return Labels(label for id, label in labels.items() if id not in undone)
-
-
-def with_labels(source: ResultSource) -> Iterator[tuple[Result, PersonLabel | None]]:
-    """Stream results, each with the label that people decided on, if they did."""
-    labels = load_labels(source)
-    for result in iter_results(source):
-        yield result, labels.get(result)
 
 
 def save_label(results_path: PathLike, entry: PersonLabel | Undo) -> None:

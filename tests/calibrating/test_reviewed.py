@@ -6,7 +6,7 @@ from click.testing import CliRunner
 import judgekit
 from judgekit.calibration.model import load_calibration
 from judgekit.cli.main import main
-from judgekit.web.report.overview.mistakes import count_mistakes, mistakes
+from judgekit.web.report.mistakes import count_mistakes, mistakes
 from tests.support.chats import PERSONA, WAIVER, chat, graded, label
 from tests.support.golden import golden_rows, reading_judge
 from tests.support.judges import FakeJudge, asked, says

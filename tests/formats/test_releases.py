@@ -14,11 +14,12 @@ from judgekit.calibration.model import load_calibration
 from judgekit.files import bundled
 from judgekit.judges.protocol import Reply
 from judgekit.replaying.consensus.model import load_consensus
-from judgekit.results.labels import load_labels, with_labels
+from judgekit.results.labels import load_labels
 from judgekit.store.sqlite import Store
 from tests.formats.jobs import SERVERS, calibrated, fingerprint, run_jobs
 from tests.formats.judges import stored_judge, teachable_judge
 from tests.formats.write_fixtures import RELEASES, write_fixtures
+from tests.support.results import with_labels
 from tests.support.runs import command
 
 RESULTS = ("turns", "written", "sampled", "digits", "compared", "plain", "taught")

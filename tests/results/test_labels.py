@@ -8,9 +8,8 @@ from judgekit.results.labels import (
     load_labels,
     save_label,
     subject_of,
-    with_labels,
 )
-from tests.support.results import make_result, write_results
+from tests.support.results import make_result, with_labels, write_results
 
 TRAIT = {"name": "trait", "version": "1", "hash": "t", "higher_is_better": False}
 ROW = make_result("a", rubric=TRAIT | {"criterion": {"trait": "evil"}})
@@ -44,7 +43,7 @@ def test_a_label_survives_another_judge_and_rubric_version(path):
         judge=ROW.judge.replace(fingerprint="j2"),
         rubric=ROW.rubric.replace(version="2", hash="t2"),
     )
-    assert load_labels(path).get(rerun).label is True
+    assert load_labels(path).ratings(rerun).decided.label is True
 
 
 @pytest.mark.parametrize(
@@ -58,28 +57,28 @@ def test_a_label_survives_another_judge_and_rubric_version(path):
 )
 def test_a_label_does_not_follow_its_id_to_other_text_or_another_criterion(path, changes):
     label(path)
-    assert load_labels(path).get(ROW.replace(**changes)) is None
+    assert load_labels(path).ratings(ROW.replace(**changes)).decided is None
 
 
 def test_the_same_text_under_another_id_is_labelled_but_not_in_the_random_sample(path):
     label(path, drawn="random")
     twin = ROW.replace(id="twin", sample=ROW.sample.replace(id="twin"))
-    assert load_labels(path).get(twin).drawn == "duplicate"
+    assert load_labels(path).ratings(twin).decided.drawn == "duplicate"
 
 
 def test_undo_brings_back_the_earlier_label(path):
     label(path, True, "random")
     second = label(path, False)
-    found = load_labels(path).get(ROW)
+    found = load_labels(path).ratings(ROW).decided
     assert (found.label, found.drawn) == (False, "random")
     save_label(path, Undo(label_id=second.label_id, reviewer="qa"))
-    assert load_labels(path).get(ROW).label is True
+    assert load_labels(path).ratings(ROW).decided.label is True
 
 
 def test_a_blind_pair_overrides_neither_row(path):
     label(path, "A", "blind_pair", against="other")
     assert len(load_labels(path)) == 1
-    assert load_labels(path).get(ROW) is None
+    assert load_labels(path).ratings(ROW).decided is None
 
 
 def test_an_unwanted_trait_that_is_present_fails(path):

@@ -1,6 +1,7 @@
 """Results made to order, for tests of what reads them."""
 
-from judgekit.results.files import to_line
+from judgekit.results.files import iter_results, to_line
+from judgekit.results.labels import load_labels
 from judgekit.results.model import Result
 
 
@@ -26,3 +27,9 @@ def make_result(id="row", **fields):
 def write_results(path, results):
     path.write_text("".join(map(to_line, results)), encoding="utf-8")
     return path
+
+
+def with_labels(path):
+    """Each result, with the label that people decided on."""
+    labels = load_labels(path)
+    return [(result, labels.ratings(result).decided) for result in iter_results(path)]

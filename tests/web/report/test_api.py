@@ -54,10 +54,10 @@ def test_the_finding_comes_first(results, finding):
 
 def test_a_drop_from_the_baseline_is_named_with_its_rows():
     html = report(iter(suite(25)), baseline=suite(40))
-    assert headlines(html)[1] == "This run is significantly worse than the baseline"
+    assert headlines(html)[1] == "Worse than the baseline"
     assert "Pass rate fell from 100.0% to 62.5%" in html
     assert html.count('href="#rows?show=worse&amp;open=') == 15
-    assert headlines(report(suite(39), baseline=suite(40)))[1].startswith("No significant drop")
+    assert headlines(report(suite(39), baseline=suite(40)))[1] == "No change from the baseline"
 
 
 def test_users_text_stays_text_and_nothing_is_fetched():

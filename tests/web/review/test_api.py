@@ -4,10 +4,10 @@ import pytest
 
 import judgekit
 from judgekit.errors import InputError, RunStopped
-from judgekit.results.labels import labels_path, load_labels, with_labels
+from judgekit.results.labels import labels_path, load_labels
 from judgekit.web.review.api import start_review
 from tests.support.judges import FakeJudge, says
-from tests.support.results import make_result, write_results
+from tests.support.results import make_result, with_labels, write_results
 from tests.support.rubrics import FIVE, write_rubric
 
 TRAIT = {

@@ -3,7 +3,7 @@ from click.testing import CliRunner
 
 from judgekit.calibration.model import load_calibration
 from judgekit.cli.main import main
-from judgekit.results.labels import labels_path, load_labels, with_labels
+from judgekit.results.labels import labels_path, load_labels
 from judgekit.rubric.library import load_rubric
 from tests.support.browser import (
     SCREENS,
@@ -15,7 +15,7 @@ from tests.support.browser import (
     watched_page,
 )
 from tests.support.chats import chat, graded
-from tests.support.results import make_result, write_results
+from tests.support.results import make_result, with_labels, write_results
 
 pytestmark = pytest.mark.browser
 
