@@ -28,6 +28,9 @@ _STRAY_RULES = re.compile(r"^never:[ \t]*(?:\[|\n[ \t]*- )", re.MULTILINE)
 _NEARLY_NEVER = re.compile(r"(?!never$)n[evr]{3,5}s?")
 _RULES_KEY = re.compile(r"\bn[evr]{3,5}s?[\"']?[ \t]*[:=\uff1a]", re.IGNORECASE)
 FILE_NAME_PATTERN = re.compile(r"@?\S+\.(?:md|txt|ya?ml|json)", re.IGNORECASE)
+_FENCED = re.compile(r"\A\s*```\w*[ \t]*(\n.*\n)```\s*\Z", re.DOTALL)
+# YAML takes only plain spaces here, where editors and web pages put tabs and no-break spaces.
+_LAYOUT = re.compile(r"^[ \t\xa0]*(?:-\xa0)?|(?<=[:,])\xa0", re.MULTILINE)
 _BODY_KEYS = ("text", "persona", "persona_definition")
 
 
@@ -155,7 +158,8 @@ def _from_text(text: str) -> Persona:
 
 def _document(text: str, suffix: str) -> str | Mapping[str, Any]:
     if suffix in (".yaml", ".yml", ".json"):
-        document = json.loads(text) if suffix == ".json" else _yaml(text)
+        text = _FENCED.sub(r"\1", text)
+        document = _json(text) if suffix == ".json" and text.strip() else _yaml(text)
         if document is not None and not isinstance(document, str | dict):
             raise InputError("a persona must be text, or fields such as 'name' and 'never'.")
         if isinstance(document, str) and _NEVER_LINE.search(text):
@@ -200,7 +204,22 @@ class _Loader(yaml.SafeLoader):
             )
 
 
+# A number stays as it was typed: YAML would read 9:30 as 570, and 007 as 7.
+for _tag in ("int", "float", "timestamp"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"not valid JSON, which has no comments or last commas. {error}."
+        ) from error
+
+
 def _yaml(text: str) -> Any:
+    text = _LAYOUT.sub(lambda found: found[0].expandtabs(4).replace("\xa0", " "), text)
     depth = 0
     for event in yaml.parse(text, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent)

@@ -108,3 +108,23 @@ def test_a_character_card_gives_the_character_and_nothing_about_the_card(version
     assert load("ida.json", json.dumps(saved)).text == (
         "Name: Ida\nDescription: Ida rows User across.\nExample dialogue: Ida: Sit still."
     )
+
+
+@pytest.mark.parametrize(
+    "name, text",
+    [
+        ("p.yaml", YAML.replace("  -", "\t-")),
+        ("p.yaml", YAML.replace(" ", "\xa0")),
+        ("p.yaml", f"```yaml\n{YAML}```\n"),
+        ("p.json", f"```json\n{json.dumps(FIELDS)}\n```"),
+    ],
+)
+def test_a_pasted_persona_reads_as_a_clean_one(name, text):
+    assert load(name, text) == parse_persona(FIELDS)
+
+
+def test_numbers_stay_as_they_were_typed():
+    persona = load("p.yaml", "opens: 9:30\nversion: 1.10\nnever: [007, {max_words: 80}]")
+    assert persona.text == (
+        'Opens: 9:30\nVersion: 1.10\n\n- Never say "007".\n- Never use more than 80 words.'
+    )
