@@ -50,7 +50,8 @@ class Judged:
 def grade(chosen, rows, options):
     variables = chosen.variables | ({"min_coherence": 0} if chosen.rubric == "trait" else {})
     given = {"judge": options.judge, "store": options.store, "variables": variables}
-    settings = RunSettings.of(given | {"evidence": False, "teach": True, "dry_run": options.stored})
+    settings = RunSettings.of(given | {"evidence": False, "dry_run": options.stored})
+    settings = settings.replace(teach=True)
 
     async def collect():
         async with judgekit.Scorer.of(chosen.rubric, settings) as scorer:

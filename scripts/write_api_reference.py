@@ -13,6 +13,7 @@ from typing import Any, Unpack, get_args, get_origin, is_typeddict
 import judgekit
 from judgekit import ray, testing
 from judgekit.judges import protocol
+from judgekit.run.options import options_of
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 _HEAD = """# API reference
@@ -20,7 +21,8 @@ _HEAD = """# API reference
 <!-- Made by scripts/write_api_reference.py. Edit the docstrings, and run it again. -->
 
 Every public name. Anything else is private. [From Python](python.md) shows them in use.
-An option is the command's flag of the same name, which `judgekit COMMAND --help` describes.
+An option is the command's flag of the same name, apart from `variables` (`--var`) and
+`columns` (`--map`).
 
 | In a signature | Stands for |
 |---|---|
@@ -81,7 +83,7 @@ def _entry(value: Any) -> Iterator[str | None]:
         bases = [_link(base) for base in _bases(value)]
         yield _text(node)
         yield f"All of {', '.join(bases)}." if bases else None
-        rows = [] if value in _OPAQUE else list(_members(node, _INTERNAL.get(value, ())))
+        rows = [] if value in _OPAQUE else list(_members(node, value))
         yield "\n".join(["| Name | Type | Note |", "|---|---|---|", *rows]) if rows else None
     else:
         yield f"```text\n{_signature(node)}\n```"
@@ -96,9 +98,11 @@ def _source(value: Any) -> Any:
     return next(node for node in module.body if getattr(node, "name", None) == value.__name__)
 
 
-def _members(node: ast.ClassDef, internal: tuple[str, ...]) -> Iterator[str]:
+def _members(node: ast.ClassDef, owner: type) -> Iterator[str]:
     for member, following in pairwise([*node.body, None]):
         match member:
+            case ast.AnnAssign(target=ast.Name(id=name)) if is_typeddict(owner):
+                kind, note = _option(owner, name, member.annotation)
             case ast.AnnAssign(target=ast.Name(id=name)):
                 kind, note = ast.unparse(member.annotation), ""
                 if isinstance(following, ast.Expr):
@@ -109,9 +113,17 @@ def _members(node: ast.ClassDef, internal: tuple[str, ...]) -> Iterator[str]:
                 kind = ast.unparse(member.returns) if "property" in marks else _call(member)
             case _:
                 continue
-        if not name.startswith("_") and name not in internal:
+        if not name.startswith("_") and name not in _INTERNAL.get(owner, ()):
             cells = f"`{name}`", f"`{kind}`", " ".join(note.split())
             yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def _option(owner: type, name: str, annotation: Any) -> tuple[str, str]:
+    option = options_of(owner)[name]
+    is_alias = isinstance(annotation, ast.Name)
+    kind = str(option.type) if is_alias else ast.unparse(annotation.slice.elts[0])
+    kind = re.sub(r"^Optional\[(.*)\]$", r"\1 | None", kind.replace("typing.", ""))
+    return kind, option.help + ("" if option.usual in (None, {}) else f" Default: {option.usual}.")
 
 
 def _call(node: Any) -> str:

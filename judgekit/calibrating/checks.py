@@ -144,10 +144,7 @@ def check_made_as_stated(
 
 def _stated(settings: CalibrateSettings) -> list[str]:
     """The options of asking that the caller gave. The project's are only defaults."""
-    given = {
-        name: getattr(settings, name) for name in _OF_ASKING if name in settings.model_fields_set
-    }
-    return [n for n, value in given.items() if value != getattr(settings.project, n, None)]
+    return [name for name in _OF_ASKING if name in settings.given]
 
 
 def _differences(

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from judgekit.calibrating.rows import LabelledRow
-from judgekit.errors import InputError, for_caller
+from judgekit.errors import InputError, printable
 from judgekit.files import PathLike, bundled
 from judgekit.results.files import ResultSource, iter_results, starts_with_result
 from judgekit.results.labels import PersonLabel, Ratings, labels_path, load_labels, topic_of
@@ -72,7 +72,7 @@ def _reported(rows: Iterable[Row | BadRow]) -> Iterator[Row | BadRow]:
     if layout.formats:
         log.info("%s", layout.describe())
     for notice, count in notices.items():
-        log.warning("%s (%s of the rows)", for_caller(notice), f"{count:,}")
+        log.warning("%s (%s of the rows)", printable(notice), f"{count:,}")
 
 
 def _holds_pairs(rows: Iterable[Row | BadRow]) -> bool:

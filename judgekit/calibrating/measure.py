@@ -32,7 +32,6 @@ from judgekit.calibrating.rows import (
 )
 from judgekit.calibration.figures import Counts, Disagreement, Finding, Metrics, TrueRate
 from judgekit.calibration.model import Calibration, LabelKind
-from judgekit.errors import for_caller
 from judgekit.results.labels import row_variables
 from judgekit.results.model import Result
 from judgekit.samples.model import Sample
@@ -101,7 +100,7 @@ def measure(opinions: Opinions, golden: Golden, goals: Goals) -> tuple[Calibrati
     )
     notes = (
         *golden.notes,
-        *map(for_caller, machine_labelled(golden.entries, opinions.judge)),
+        *machine_labelled(golden.entries, opinions.judge),
         *_row_notes(calibration, usable, fair),
         *_rule_notes(calibration, rows, fitted, goals),
     )

@@ -1,69 +1,74 @@
-"""The options of `calibrate`, as keywords. The command line's flags have the same names."""
+"""The options of `calibrate`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, Self
-
-from pydantic import Field, model_validator
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 from judgekit.calibrating.fit import Goals
 from judgekit.calibrating.golden import GoldenSource
 from judgekit.errors import InputError
 from judgekit.files import PathLike
-from judgekit.judging.examiner import MethodChoice
-from judgekit.run.options import JudgeOptions
-from judgekit.run.settings import AnyPath, OneOrMore, RunSettings, Share
+from judgekit.run.options import JudgingOptions, Option, TurnOptions, instance, path, rows, share
+from judgekit.run.settings import RunSettings
 
 
-class CalibrateOptions(JudgeOptions, total=False):
-    """As for `score`, except that several judges are measured side by side."""
+def _below_one(given: Any) -> float:
+    if (number := share(given)) == 1:
+        raise ValueError("should be less than 1")
+    return number
 
-    variables: Mapping[str, Any] | None
-    method: MethodChoice | None
-    passes: int | None
-    draws: int | None
-    skip_bad_rows: bool | None
-    progress: bool | None
-    turns: Literal["last", "each"] | None
-    allow_failures: int | None
-    columns: Mapping[str, str] | None
-    scores: str | Sequence[str] | None
-    """Dotted paths to stored scores, which are measured in place of a judge."""
-    raters: str | None
-    """The field that lists each rater's label, or several fields joined by commas."""
-    group_by: str | None
-    """The field that rows share when they are not independent. By default, the prompt."""
-    split: str | None
-    """Use only the rows with this `split`."""
-    label_threshold: float | None
-    """Numeric labels from here up are true."""
-    floor: float | None
-    min_precision: float | None
-    min_recall: float | None
-    target_agreement: float | None
-    population: GoldenSource | None
-    """Many judged rows, from which the golden rows were drawn at random."""
-    audit: bool | None
-    teach: bool | None
-    out: PathLike | None
-    """Where to save the calibration."""
+
+class CalibrateOptions(JudgingOptions, TurnOptions, total=False):
+    """Several judges are no panel here: they are measured side by side."""
+
+    scores: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            "Measure the stored scores at this dotted path, in place of a judge.",
+            "FIELD",
+            repeats=True,
+            check=instance("a field's name", str),
+        ),
+    ]
+    raters: Annotated[
+        str | None, Option("Each rater's label. By default, human_labels.", "FIELD[,FIELD]")
+    ]
+    group_by: Annotated[
+        str | None, Option("What related rows share. By default, the prompt.", "FIELD")
+    ]
+    split: Annotated[str | None, Option("Use only the rows with this `split`.", "NAME")]
+    label_threshold: Annotated[float | None, Option("Numeric labels from here up are true.")]
+    floor: Annotated[
+        float | None,
+        Option("What a fit judge must exceed.", "SHARE", Goals.floor, check=_below_one),
+    ]
+    min_recall: Annotated[
+        float | None,
+        Option("Set the threshold to catch this share of violations.", "SHARE", check=share),
+    ]
+    min_precision: Annotated[
+        float | None, Option("Set it so that this share of fails are real.", "SHARE", check=share)
+    ]
+    target_agreement: Annotated[
+        float | None,
+        Option("Find the verdicts that agree with labels this often.", "SHARE", check=_below_one),
+    ]
+    population: Annotated[
+        GoldenSource | None,
+        Option(
+            "Correct the rate of these results, from which the golden rows were drawn at random.",
+            "RESULTS",
+            check=rows,
+        ),
+    ]
+    audit: Annotated[
+        bool | None, Option("Try padding, planted instructions and wrong personas.", default=False)
+    ]
+    teach: Annotated[bool | None, Option("Learn a better score from the labels.", default=False)]
+    out: Annotated[PathLike | None, Option("Save the calibration here.", "FILE", check=path)]
 
 
 class CalibrateSettings(RunSettings):
-    scores: Annotated[tuple[str, ...], OneOrMore] = ()
-    raters: str | None = None
-    group_by: str | None = None
-    split: str | None = None
-    label_threshold: float | None = None
-    floor: Share | None = Field(default=None, lt=1)
-    min_precision: Share | None = None
-    min_recall: Share | None = None
-    target_agreement: Share | None = Field(default=None, lt=1)
-    population: Any = None
-    audit: bool = False
-    out: AnyPath | None = None
-
-    @model_validator(mode="after")
-    def _check_combinations(self) -> Self:
+    def check(self) -> None:
         if self.scores and (self.teach or self.audit):
             raise InputError(
                 "--teach and --audit need a judge to ask, so they cannot use --scores."
@@ -72,11 +77,9 @@ class CalibrateSettings(RunSettings):
             raise InputError(
                 "--turns each needs a judge to ask. --scores has one score for each row."
             )
-        return self
+        super().check()
 
     def goals(self, candidates: int) -> Goals:
         shares = {"floor", "min_precision", "min_recall", "target_agreement", "teach"}
         # The same labels pick the best of several, so the candidates share the risk.
-        return Goals(
-            **self.model_dump(include=shares, exclude_none=True), risk=Goals.risk / candidates
-        )
+        return Goals(**self.values(shares), risk=Goals.risk / candidates)

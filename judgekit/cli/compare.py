@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from judgekit.cli.options import output_options, run_options
+from judgekit.cli.options import flags, out_option
 from judgekit.cli.output import json_option
 from judgekit.cli.running import carry_out
+from judgekit.run.options import CommandOptions, CompareOptions
 from judgekit.run.scorer import Scorer
 from judgekit.run.settings import RunSettings
 
@@ -17,15 +18,9 @@ from judgekit.run.settings import RunSettings
 @click.argument("files", nargs=-1, metavar="[FILE...]")
 @click.option("--prompt", help="The user's turn, for one comparison.")
 @click.option("--response", "responses", multiple=True, help="A candidate. Give two or more.")
-@click.option("--against", metavar="FILE", help="Take each B from this file's row of the same id.")
-@click.option(
-    "--tie-margin",
-    type=float,
-    metavar="P",
-    help="A pair whose probability is this close to 0.5 is a tie.  [default: 0.01]",
-)
-@run_options
-@output_options
+@flags(CompareOptions)
+@out_option
+@flags(CommandOptions, only=["dry_run"])
 @json_option
 def command(
     rubric: str,

@@ -10,31 +10,16 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from judgekit.cli.main import CHECK_FAILED, UNFINISHED
-from judgekit.cli.options import FILE, columns_option, judge_options, method_option
+from judgekit.cli.options import FILE, flags
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
 from judgekit.replaying.consensus import words
+from judgekit.replaying.consensus.api import ConsensusOptions, consensus
 from judgekit.replaying.consensus.model import Consensus, Difference, Mean, Means, Measure
 
 
 @click.command("consensus")
 @click.argument("config", required=False)
-@click.option("--samples", metavar="FILE", help="Rows of condition, id and response to measure.")
-@columns_option
-@click.option("--probes", metavar="FILE", help="[default: personality, the shipped set]")
-@click.option("--traits", metavar="A,B", help="Rate these on every probe, in place of its own.")
-@click.option("-n", "--samples-per-probe", type=int, metavar="N", help="[default: 5]")
-@click.option("--temperature", type=float, help="Above 0.  [default: 0.3]")
-@click.option("--max-tokens", type=int, metavar="N", help="For each sample.  [default: 512]")
-@click.option(
-    "--embedder",
-    metavar="MODEL",
-    help="Named as a judge is, or none.  [default: local, which is all-MiniLM-L6-v2]",
-)
-@click.option("--quick", is_flag=True, help="Ask no judge, and leave out the trait measures.")
-@judge_options
-@method_option
-@click.option("--baseline", type=FILE, help="An earlier --out. Exit with 1 if this run is worse.")
-@click.option("--allow-mismatch", is_flag=True, help="Accept a baseline measured another way.")
+@flags(ConsensusOptions)
 @click.option("--out", type=FILE, help="Keep the report, with every sample, as JSON.")
 @json_option
 def command(config: str | None, out: Path | None, as_json: bool, **options: Any) -> None:
@@ -54,8 +39,6 @@ def command(config: str | None, out: Path | None, as_json: bool, **options: Any)
       judgekit consensus consensus.toml --out run.json
       judgekit consensus --samples samples.jsonl --quick --json
     """
-    from judgekit.replaying.consensus.api import consensus
-
     run = consensus(config, **options)
     if out:
         run.save(out)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import click
 
-from judgekit.cli.options import JUDGE_HELP, base_url_option
+from judgekit.cli.options import flags
 from judgekit.cli.output import console, json_option, print_json, table
 from judgekit.run.blocking import wait_for
 from judgekit.run.doctor import Checkup, check_up
+from judgekit.run.options import JudgeOptions
 
 _METHODS = {
     "logprobs": "scores are read from the judge's probabilities",
@@ -23,10 +24,9 @@ _SCHEMAS = {
 
 
 @click.command("doctor")
-@click.option("--judge", metavar="JUDGE", help=f"{JUDGE_HELP}  [default: local]")
-@base_url_option
+@flags(JudgeOptions, only=["judge", "base_url"])
 @json_option
-def command(judge: str | None, base_url: str | None, as_json: bool) -> None:
+def command(judge: tuple[str, ...] | None, base_url: str | None, as_json: bool) -> None:
     """Report what a judge can do, and which method it will get.
 
     It sends a few tiny requests, and neither reads nor writes the store.

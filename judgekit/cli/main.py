@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-from judgekit.errors import InputError, RunStopped, on_command_line, printable
+from judgekit.errors import InputError, RunStopped, printable
 
 CHECK_FAILED, BAD_INPUT, UNFINISHED, BUG, INTERRUPTED = 1, 2, 3, 4, 130
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -53,11 +53,10 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         _collect_less_often()
         try:
-            with on_command_line():
-                try:
-                    return super().invoke(ctx)
-                finally:
-                    sys.stdout.flush()  # Or a full disk would show only as Python exits.
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()  # Or a full disk would show only as Python exits.
         except (click.ClickException, click.exceptions.Exit):
             raise
         except InputError as error:

@@ -1,12 +1,13 @@
-"""Options that several commands share. Each arrives under the name of its Python keyword."""
+"""Flags, made from the declarations of options. Each arrives under its Python keyword."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
 
+from judgekit.run.options import JudgingOptions, Option, options_of
 from judgekit.run.project import as_value
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -14,127 +15,66 @@ F = TypeVar("F", bound=Callable[..., Any])
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+def flags(
+    keywords: type, *, only: Collection[str] = (), without: Collection[str] = ()
+) -> Callable[[F], F]:
+    """Give a command a flag for each option in a TypedDict."""
+
     def add(command: F) -> F:
-        for option in reversed(options):
-            command = option(command)
+        for name, option in reversed(options_of(keywords).items()):
+            if option.flag is not False and name not in without and (not only or name in only):
+                command = _flag(option)(command)
         return command
 
     return add
 
 
-def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    pairs = {}
-    for text in given:
-        name, equals, value = text.partition("=")
-        if not (name.strip() and equals):
-            raise click.BadParameter(f"{text!r} is not {option.metavar}.")
-        pairs[name.strip()] = value
-    return pairs
+def _flag(option: Option) -> Callable[[F], F]:
+    name, usual, kind = option.as_flag, option.usual, get_args(option.type)[0]
+    form: dict[str, Any] = {"metavar": option.metavar, "multiple": option.repeats}
+    if kind is bool:
+        name, usual = (f"{name}/--no-{name[2:]}", "yes") if usual else (name, None)
+        form["is_flag"] = True
+    elif kind in (int, float):
+        form |= {"type": kind, "metavar": option.metavar or "N"}
+    elif get_origin(kind) is Literal:
+        form["type"] = click.Choice(get_args(kind))
+    elif get_origin(kind) is Mapping:
+        form["multiple"], usual = True, None
+    return click.option(
+        *filter(None, [option.short]),
+        name,
+        option.name,
+        default=None,
+        help=option.help + ("" if usual is None else f"  [default: {usual}]"),
+        callback=lambda _, __, given: _value(option, given),
+        **form,
+    )
 
 
-def _variables(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
-    return {name: as_value(value) for name, value in _pairs(ctx, option, given).items()}
+def _value(option: Option, given: Any) -> Any:
+    if given is None or given == ():
+        return option.default if isinstance(option.default, dict) else None
+    if isinstance(given, tuple) and not option.repeats:
+        given = dict(_pair(option, text) for text in given)
+    return option.checked(given, option.as_flag)
 
 
-variables_option = click.option(
-    "--var",
-    "variables",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=_variables,
-    help="A rubric variable, for every row. NAME=@FILE reads a file.",
-)
-columns_option = click.option(
-    "--map",
-    "columns",
-    multiple=True,
-    metavar="FIELD=COLUMN",
-    callback=_pairs,
-    help="Take an input field from a column of another name.",
-)
-base_url_option = click.option("--base-url", metavar="URL", help="The server's address.")
-JUDGE_HELP = (
-    "local, local:HUB_ID_OR_FOLDER, openai:MODEL, ollama:MODEL or a name from judgekit.toml."
-)
-method_option = click.option(
-    "--method",
-    type=click.Choice(["auto", "logprobs", "sampled", "json"]),
-    help="How the judge's answers are read.  [default: auto]",
-)
+def _pair(option: Option, text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not (name.strip() and equals):
+        raise click.BadParameter(f"{text!r} is not {option.metavar}.")
+    return name.strip(), as_value(value) if option.name == "variables" else value
+
+
+variables_option = flags(JudgingOptions, only=["variables"])
+columns_option = flags(JudgingOptions, only=["columns"])
+out_option = click.option("--out", type=FILE, help="Write the results here, and not to stdout.")
 webhook_option = partial(
     click.option, "--webhook", metavar="URL", envvar="JUDGEKIT_WEBHOOK", show_envvar=True
 )
-turns_option = partial(click.option, "--turns", type=click.Choice(["last", "each"]))
-allow_failures_option = click.option(
-    "--allow-failures", type=int, metavar="N", help="Turns that may fail.  [default: 0]"
-)
 
-scoring_options = together(
-    turns_option(help="Grade the last reply of a conversation, or each one.  [default: last]"),
-    allow_failures_option,
-    webhook_option(help="Post each critical failure here at once."),
-    click.option("--otel", is_flag=True, help="Also send results as OpenTelemetry events."),
-)
 
-connection_options = together(
-    base_url_option,
-    click.option("--adapter", metavar="LORA", help="A LoRA adapter for the model."),
-    click.option("--concurrency", type=int, help="Requests in flight.  [default: 8]"),
-    click.option("--requests-per-minute", type=float, metavar="N", help="A rate limit."),
-    click.option("--tokens-per-minute", type=float, metavar="N", help="A rate limit."),
-    click.option("--timeout", type=float, metavar="SECONDS", help="For each request."),
-    click.option("--max-cost", type=float, metavar="N", help="Stop before this cost."),
-    click.option("--store", type=FILE, help="Keeps replies.  [default: .judgekit/store.sqlite]"),
-)
-
-judge_options = together(
-    click.option(
-        "--judge",
-        multiple=True,
-        metavar="JUDGE",
-        help=f"{JUDGE_HELP} Repeat it for a panel.  [default: local]",
-    ),
-    connection_options,
-)
-
-judging_options = together(
-    variables_option,
-    columns_option,
-    judge_options,
-    method_option,
-    click.option("--passes", type=int, metavar="N", help="Average N varied judgments of each row."),
-    click.option("--draws", type=int, metavar="N", help="Replies behind a sampled answer."),
-    click.option("--skip-bad-rows", is_flag=True, help="List bad rows as unscored, and go on."),
-)
-
-run_options = together(
-    judging_options,
-    click.option(
-        "--evidence/--no-evidence",
-        default=None,
-        help="Have the judge choose the evidence for a failing card that is read.  [default: on]",
-    ),
-    click.option("--sample", type=float, metavar="SHARE", help="Judge a stable share of the rows."),
-    click.option("--calibration", type=FILE, help="Apply this file from `judgekit calibrate`."),
-    click.option(
-        "--escalate-to", metavar="JUDGE", help="Ask this judge about rows that would be flagged."
-    ),
-    click.option("--batch", is_flag=True, help="Use OpenAI's Batch API, at half the price."),
-    click.option(
-        "--wait/--no-wait", default=None, help="Wait for the batches to end.  [default: wait]"
-    ),
-    click.option(
-        "--batch-dir",
-        type=click.Path(file_okay=False, path_type=Path),
-        metavar="DIR",
-        help="Write batches here and read their replies back, as for `vllm run-batch`.",
-    ),
-)
-
-output_options = together(
-    click.option("--out", type=FILE, help="Write the results here, and not to stdout."),
-    click.option(
-        "--dry-run", is_flag=True, help="Show the first row, and estimate the cost. Send nothing."
-    ),
-)
+def hook_options(command: F) -> F:
+    otel = click.option("--otel", is_flag=True, help="Also send results as OpenTelemetry events.")
+    return webhook_option(help="Post each critical failure here at once.")(otel(command))

@@ -7,27 +7,20 @@ from typing import Any
 import click
 
 from judgekit.cli.main import UNFINISHED
-from judgekit.cli.options import FILE, JUDGE_HELP, columns_option, connection_options
+from judgekit.cli.options import FILE, flags
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
 from judgekit.cli.views import usage_facts
 from judgekit.errors import RunStopped
-from judgekit.replaying.api import ReplaySummary, Transcripts, replay
+from judgekit.replaying.api import ReplayOptions, ReplaySummary, Transcripts, replay
+from judgekit.run.options import JUDGE_NAMES
 
 _FAILURES_SHOWN = 10
 
 
 @click.command("replay")
 @click.argument("scripts", nargs=-1, metavar="[FILE...]")
-@click.option("--assistant", required=True, metavar="MODEL", help=f"Under test: {JUDGE_HELP}")
-@click.option("--system", metavar="TEXT|@FILE", help="Its system prompt.  [default: each script's]")
-@click.option("--rollouts", type=int, metavar="N", help="Take N samples of each script.")
-@click.option("--temperature", type=float, help="[default: 0, or 1 with --rollouts]")
-@click.option("--seed", type=int, help="[default: 0]")
-@click.option("--max-tokens", type=int, metavar="N", help="For each reply.  [default: 512]")
-@click.option("--max-turns", type=int, metavar="N", help="Play only each script's first N turns.")
-@click.option("--tools/--no-tools", default=None, help="Offer each script's tools.  [default: yes]")
-@columns_option
-@connection_options
+@click.option("--assistant", required=True, metavar="MODEL", help=f"Under test: {JUDGE_NAMES}")
+@flags(ReplayOptions, without=["judge"])
 @click.option("--out", type=FILE, help="Write the transcripts here, and not to stdout.")
 @json_option
 def command(scripts: tuple[str, ...], out: Path | None, as_json: bool, **options: Any) -> None:

@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from judgekit.cli.options import output_options, run_options, scoring_options
+from judgekit.cli.options import flags, hook_options, out_option
 from judgekit.cli.output import json_option
 from judgekit.cli.running import carry_out, observing
+from judgekit.run.options import CommandOptions, ScoreOptions
 from judgekit.run.scorer import Scorer
 from judgekit.run.settings import RunSettings
 
@@ -17,9 +18,10 @@ from judgekit.run.settings import RunSettings
 @click.argument("files", nargs=-1, metavar="[FILE...]")
 @click.option("--prompt", help="The user's turn, for one response.")
 @click.option("--response", help="One response to score, in place of files.")
-@scoring_options
-@run_options
-@output_options
+@flags(ScoreOptions)
+@hook_options
+@out_option
+@flags(CommandOptions, only=["dry_run"])
 @json_option
 def command(
     rubric: str,

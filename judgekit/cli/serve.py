@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from judgekit.cli.options import run_options, scoring_options
+from judgekit.cli.options import flags, hook_options
 from judgekit.cli.running import observing
+from judgekit.run.options import AnyOptions
 from judgekit.run.settings import RunSettings
 from judgekit.web.serve import server
 from judgekit.web.serve.access import TOKEN_VARIABLE
@@ -23,9 +24,8 @@ from judgekit.web.serve.service import Service
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8350, show_default=True, help="0 is any."
 )
-@scoring_options
-@click.option("--tie-margin", type=float, metavar="P", help="As for `judgekit compare`.")
-@run_options
+@flags(AnyOptions, without=["against"])
+@hook_options
 def command(
     rubrics: tuple[str, ...], host: str, port: int, webhook: str | None, otel: bool, **options: Any
 ) -> None:

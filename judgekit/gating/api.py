@@ -5,7 +5,7 @@ from functools import partial
 
 from judgekit.calibration.apply import UNFIT, apply_to_results
 from judgekit.calibration.model import Calibration, load_calibration
-from judgekit.errors import InputError, for_caller
+from judgekit.errors import InputError
 from judgekit.files import PathLike
 from judgekit.gating.false_block import false_block, length_of
 from judgekit.gating.model import GateCheck, GateReport
@@ -152,7 +152,7 @@ def _calibration_checks(
     calibration: Calibration | None, warned_unfit: bool, allow_unfit: bool
 ) -> Iterator[GateCheck]:
     if calibration.finding.status == "unfit" if calibration else warned_unfit:
-        advice = "That was allowed." if allow_unfit else for_caller(_UNFIT_ADVICE)
+        advice = "That was allowed." if allow_unfit else _UNFIT_ADVICE
         yield GateCheck(name="calibration", passed=allow_unfit, message=f"{UNFIT.message} {advice}")
 
 

@@ -39,14 +39,15 @@ class ActorJob:
 
     @classmethod
     def of(cls, scorer: Scorer, actors: int) -> Self:
-        judges, second = _judges(scorer.settings)
+        (judges, second), usual = _judges(scorer.settings), scorer.settings.project.options
         settings = scorer.settings.replace(
             judge=tuple(_for_actor(judge, actors) for judge in judges),
             escalate_to=second and _for_actor(second, actors),
-            project=Project(concurrency=scorer.settings.project.concurrency),
+            project=Project(options={n: usual[n] for n in usual.keys() & {"concurrency"}}),
             **dict.fromkeys(("base_url", "adapter", "against", *_RATES)),
             **dict.fromkeys(("store", "progress", "reconnect"), False),
             max_cost=None,
+            given={},
         )
         configs = (judge for judge in (*judges, second) if isinstance(judge, JudgeConfig))
         unaddressed = any(c.model.startswith("openai:") and not _address(c) for c in configs)
@@ -81,7 +82,7 @@ def signature(rows: Rows) -> str:
         [rubric.hash for rubric in rows.rubrics],
         [_described(judge) for judge in judges],
         second and _described(second),
-        settings.model_dump(include=_CHANGE_RESULTS, exclude_unset=True),
+        settings.values(_CHANGE_RESULTS & {"method", *settings.given}),
         settings.variables,
         settings.calibration and load_calibration(settings.calibration).model_dump_json(),
     )

@@ -5,9 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import aclosing
 from pathlib import Path
-from typing import Unpack
-
-from pydantic import Field
+from typing import Annotated, Unpack
 
 from judgekit.errors import InputError
 from judgekit.files import PathLike, atomic_write
@@ -22,11 +20,11 @@ from judgekit.replaying.assistant import (
 from judgekit.replaying.player import Player, Playing, Rollout, Transcript
 from judgekit.results.model import UNFINISHED
 from judgekit.run.blocking import wait_for
-from judgekit.run.options import JudgeOptions, JudgeRef
+from judgekit.run.options import JudgeOptions, JudgeRef, Option, path
 from judgekit.run.ordered import at_hand, in_order
 from judgekit.run.progress import progress
 from judgekit.run.session import Session
-from judgekit.run.settings import AnyPath, JudgeSettings
+from judgekit.run.settings import RunSettings
 from judgekit.samples.model import Sample
 from judgekit.samples.reader import BadRow, Source, read_scripts, source_files
 from judgekit.values import Usage, Value
@@ -40,30 +38,28 @@ MOST_ROLLOUTS = 1000
 class ReplayOptions(JudgeOptions, total=False):
     """The options of a connection, such as `base_url` and `adapter`, are the assistant's."""
 
-    system: PathLike | None
-    """The system prompt, as text or a `Path`. It replaces the scripts' own, and "" sends none."""
-    rollouts: int | None
-    """How many independent samples of each script to take."""
-    temperature: float | None
-    """0, or 1 with `rollouts`."""
-    seed: int | None
-    tools: bool | None
-    """False keeps the scripts' tools from the assistant."""
-    max_tokens: int | None
-    max_turns: int | None
-    """How many user turns of each script to play."""
-    columns: Mapping[str, str] | None
-    progress: bool | None
+    system: Annotated[
+        PathLike | None,
+        Option(
+            "The system prompt, in place of the scripts' own. An empty one sends none.",
+            "TEXT|@FILE",
+            check=path,
+        ),
+    ]
+    rollouts: Annotated[
+        int | None, Option("Take this many samples of each script.", least=1, most=MOST_ROLLOUTS)
+    ]
+    temperature: Annotated[float | None, Option("By default 0, or 1 with rollouts.", least=0)]
+    seed: Annotated[int | None, Option("For sampling.", default=0)]
+    tools: Annotated[bool | None, Option("Offer each script's tools.", default=True)]
+    max_tokens: Annotated[int | None, Option("For each reply.", default=MAX_TOKENS, least=1)]
+    max_turns: Annotated[int | None, Option("Play only this many turns of a script.", least=1)]
 
 
-class ReplaySettings(JudgeSettings):
-    system: AnyPath | None = None
-    rollouts: int | None = Field(default=None, ge=1, le=MOST_ROLLOUTS)
-    temperature: float | None = Field(default=None, ge=0)
-    tools: bool = True
-    seed: int = 0
-    max_tokens: int = Field(default=MAX_TOKENS, ge=1)
-    max_turns: int | None = Field(default=None, ge=1)
+class ReplaySettings(RunSettings):
+    def check(self) -> None:
+        if self.judge:
+            raise TypeError("A replay has no judge. Name the model that replies as `assistant`.")
 
     def playing(self, assistant: AssistantInfo) -> Playing:
         usual = 1 if self.rollouts else 0
@@ -131,8 +127,7 @@ async def areplay(
 ) -> Transcripts:
     """`replay`, for async code."""
     settings = ReplaySettings.of(options, ReplayOptions)
-    if settings.judge:
-        raise TypeError("A replay has no judge. Name the model that replies as `assistant`.")
+    settings.check_servers([assistant], "--assistant")
     source, config = with_shipped(source, "scripts"), settings.config(assistant)
     prompt = None if settings.system is None else prompt_source(settings.system)
     system = None if prompt is None else prompt_text(prompt)
@@ -142,8 +137,6 @@ async def areplay(
             "A trait file's instructions are its system prompts, which --system would replace. "
             "Leave it out, or write its text into the instructions."
         )
-    if settings.base_url and not config.base_url:
-        raise InputError("--base-url needs a model on that server: --assistant openai:MODEL.")
     async with Session(settings) as session:
         judge = await session.judge(assistant, config)
         playing = settings.playing(AssistantInfo.of(await judge.identify()))

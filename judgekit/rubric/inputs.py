@@ -133,5 +133,8 @@ def _missing(name: str, fields: Collection[str]) -> str:
     elif meant := near_miss(name, fields):
         advice = f"The row has `{meant}`: rename it, or pass --map {name}={meant}."
     else:
-        advice = f"Add it to the row, or pass --var {name}=VALUE or --var {name}=@FILE."
+        advice = (
+            f"Add it to the row, or pass --var {name}=VALUE or --var {name}=@FILE "
+            f'(in Python, variables={{"{name}": ...}}).'
+        )
     return f"The rubric needs `{name}`. {advice}"

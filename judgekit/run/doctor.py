@@ -8,7 +8,7 @@ from judgekit.judges.probe import answer, probe, probes
 from judgekit.judges.protocol import Judge, Reply, Request
 from judgekit.judges.registry import open_judge
 from judgekit.run.options import JudgeOptions
-from judgekit.run.settings import JudgeSettings
+from judgekit.run.settings import RunSettings
 from judgekit.samples.reasoning import without_reasoning
 from judgekit.values import Value
 
@@ -39,7 +39,7 @@ class _SizedOnceLoaded(Protocol):
 
 async def check_up(options: JudgeOptions) -> list[Checkup]:
     """Examine each judge that the options or the project name. The store is left alone."""
-    settings = JudgeSettings.of(options)
+    settings = RunSettings.of(options)
     return [
         await examine(open_judge(settings.config(j)) if isinstance(j, str | JudgeConfig) else j)
         for j in settings.judges()

@@ -10,29 +10,29 @@ from pydantic import ConfigDict, Field, ValidationError
 from judgekit.errors import InputError
 from judgekit.files import read_text
 from judgekit.judges.config import JudgeConfig
-from judgekit.judging.examiner import MethodChoice
 from judgekit.rubric.library import variable_names
 from judgekit.rubric.model import Rubric
+from judgekit.run.options import AnyOptions, options_of
 from judgekit.values import Fault, Value, first_fault
 
 FILE_NAME = "judgekit.toml"
 
 
-class Project(Value):
+class _Tables(Value):
+    """What the file holds besides options."""
+
     model_config = ConfigDict(extra="forbid")
 
-    folder: Path = Field(default_factory=Path)
-    """Where the file is. Its paths are relative to this."""
-    judge: str | tuple[str, ...] = "local"
-    base_url: str | None = None
-    store: Path | None = None
-    method: MethodChoice | None = None
-    concurrency: int | None = Field(default=None, gt=0)
-    max_cost: float | None = Field(default=None, ge=0)
     variables: dict[str, Any] = Field(default_factory=dict)
     rubrics: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Variables for one rubric, by its name."""
     judges: dict[str, JudgeConfig] = Field(default_factory=dict)
+
+
+class Project(_Tables):
+    folder: Path = Field(default_factory=Path)
+    """Where the file is. Its paths are relative to this."""
+    options: dict[str, Any] = Field(default_factory=dict)
 
     def variables_for(self, rubrics: Sequence[Rubric]) -> dict[str, Any]:
         """Those of `variables` that these rubrics have, then their own."""
@@ -56,17 +56,21 @@ def load_project() -> Project:
     path = next((f / FILE_NAME for f in (here, *here.parents) if (f / FILE_NAME).is_file()), None)
     if path is None:
         return Project()
+    declared = {name: option for name, option in options_of(AnyOptions).items() if option.toml}
     try:
         table = tomllib.loads(read_text(path))
         for name, judge in table.get("judges", {}).items():
             if isinstance(judge, dict):
                 judge.setdefault("model", name)
-        return Project.model_validate(table | {"folder": path.parent})
+        given = {name: table.pop(name) for name in declared if name in table}
+        tables = _Tables.model_validate(table)
     except (tomllib.TOMLDecodeError, AttributeError) as error:
         raise InputError(f"{path} is not valid: {error}.") from error
     except ValidationError as error:
-        fault = first_fault(error, {*Project.model_fields, *JudgeConfig.model_fields})
+        fault = first_fault(error, {*declared, *_Tables.model_fields, *JudgeConfig.model_fields})
         raise InputError(f"{path}: {with_key_advice(fault)}") from None
+    options = {name: declared[name].checked(v, f"{path}: `{name}`") for name, v in given.items()}
+    return Project(folder=path.parent, options=options, **dict(tables))
 
 
 def with_key_advice(fault: Fault) -> Fault:

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from judgekit.errors import InputError, for_caller
+from judgekit.errors import InputError, printable
 from judgekit.rubric.library import variable_names
 from judgekit.rubric.model import Case, Rubric
 from judgekit.run.against import paired
@@ -117,12 +117,12 @@ class Rows:
         shown |= variable_names(self.rubrics).keys()
         if (line := layout.describe(shown, self.settings.variables)) not in self._said:
             self._said.add(line)
-            log.info("%s", for_caller(line))
+            log.info("%s", printable(line))
 
     def _say(self, notice: str, before: str = "", after: str = "") -> None:
         if notice not in self._said:
             self._said.add(notice)
-            log.warning("%s%s%s", before, for_caller(notice), after)
+            log.warning("%s%s%s", before, printable(notice), after)
 
     def _bound(self) -> Iterator[Bound]:
         columns, against, share = self.settings.columns, self.settings.against, self.settings.sample

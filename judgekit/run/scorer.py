@@ -70,7 +70,6 @@ class Scorer:
             variables=run_variables(self.rubrics, settings.project, settings.variables),
             project=settings.project.replace(variables={}, rubrics={}),
         )
-        self.settings.judges()
         for notice in _of_calibration(made, self.rubrics, self.settings.variables) if made else ():
             log.warning("%s", notice)
         self._said: set[str] = set()

@@ -14,7 +14,7 @@ from judgekit.judges.registry import is_embedded, open_judge
 from judgekit.judges.wrapper import Wrapper
 from judgekit.run.dry_run import DryJudge
 from judgekit.run.options import JudgeRef
-from judgekit.run.settings import JudgeSettings, is_named, takes_batches
+from judgekit.run.settings import RunSettings, is_named, takes_batches
 from judgekit.store.sqlite import Store
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class Session:
 
     batches: "Batches | None" = None
 
-    def __init__(self, settings: JudgeSettings, meter: Meter | None = None) -> None:
+    def __init__(self, settings: RunSettings, meter: Meter | None = None) -> None:
         self.settings, self.meter = settings, meter or Meter(settings.cost_limit)
         self.exits = AsyncExitStack()
         self._halt: RunStopped | None = None
@@ -82,7 +82,7 @@ class Session:
 
     def metered(self, judge: Judge, config: JudgeConfig) -> Judge:
         if self.settings.dry_run:
-            return DryJudge(judge, config, self.meter, getattr(self.settings, "draws", None))
+            return DryJudge(judge, config, self.meter, self.settings.draws)
         return MeteredJudge(_Halting(judge, self), config, self.meter)
 
 

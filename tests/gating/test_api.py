@@ -84,7 +84,7 @@ def test_a_conversation_counts_once_and_shows_its_worst_turn():
 @pytest.mark.parametrize(
     ("results", "options", "words"),
     [
-        (suite(1), {}, "needs `min_pass_rate`"),
+        (suite(1), {}, "needs --min-pass-rate"),
         (suite(1), {"min_pass_rate": 95}, "from 0 to 1"),
         (suite(1), {"min_pass_rate": float("nan")}, "from 0 to 1"),
         ([make_result(score=3)], {"min_pass_rate": 0.5}, "no pass rule"),

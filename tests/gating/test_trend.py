@@ -159,7 +159,7 @@ def test_a_change_of_judge_is_pointed_out():
         (day(1, 1), {"baseline": []}, "baseline has no"),
         (day(1, 1, sample={"segment": "a"}), {"by": "segmnt"}, "Did you mean segment"),
         (day(1, 1), {"time_field": "when"}, "No row has a value for when"),
-        (day(1, 1), {"every": "0"}, "`every` is"),
+        (day(1, 1), {"every": "0"}, "--every is"),
         (
             day(1, 1) + day(2, 1, rubric={"name": "x", "version": "1", "hash": "x"}),
             {},

@@ -41,7 +41,7 @@ def test_a_fault_in_the_project_file_is_named_without_its_value(text, said):
 
 @pytest.mark.parametrize(
     ("options", "said"),
-    [({"base_url": "http://127.0.0.1:1"}, 'judge="openai'), ({"judge": "gpt-4o"}, "not a judge")],
+    [({"base_url": "http://127.0.0.1:1"}, "--judge openai"), ({"judge": "gpt-4o"}, "not a judge")],
 )
 def test_text_never_goes_to_a_judge_that_was_not_named(options, said):
     with pytest.raises(InputError, match=said):
@@ -68,3 +68,9 @@ def test_a_rubric_s_own_variables_apply_to_it_alone_and_their_files_are_never_ov
     assert results[0].passed and judgekit.score("coherence", ROW, judge=judge)[0].passed
     with pytest.raises(InputError, match="is an input"):
         results.save("trait.txt")
+
+
+def test_an_option_in_the_project_file_has_the_bounds_of_its_keyword():
+    Path("judgekit.toml").write_text("concurrency = 0")
+    with pytest.raises(InputError, match=r"judgekit\.toml: `concurrency` should be greater than 0"):
+        judgekit.score("coherence", ROW)

@@ -57,4 +57,4 @@ def test_a_never_rule_broken_in_an_unscored_turn_is_critical_for_the_conversatio
 def test_grading_only_the_last_reply_is_pointed_out(caplog):
     (result,) = scored(1, 5)
     assert result.score == 5
-    assert 'turns="each"' in caplog.text
+    assert "--turns each" in caplog.text

@@ -162,29 +162,33 @@ def test_a_table_has_the_csv_exports_columns():
         ({"turns": "all"}, "`turns` should be 'last' or 'each', not 'all'."),
         ({"judge": 4.5}, "`judge` should be a name such as"),
         ({"store": True}, "`store` should be a path, not True."),
-        ({"allow_failures": 1}, '`allow_failures` takes a count of turns, and needs turns="each".'),
+        ({"allow_failures": 1}, "--allow-failures takes a count of turns, and needs --turns each."),
+        ({"store": ""}, "`store` should be a path."),
+        ({"timeout": 5}, "--timeout does nothing without a server"),
+        ({"adapter": "lora"}, "--adapter does nothing with a model of your own"),
+        ({"method": "logprobs", "draws": 3}, "--draws does nothing with --method logprobs"),
     ],
 )
-def test_a_wrong_option_is_named_as_a_keyword(options, message):
+def test_a_wrong_or_useless_option_is_refused_by_name(options, message):
     with pytest.raises(judgekit.InputError, match=re.escape(message)):
-        judgekit.Scorer(write_rubric(), **options)
+        judgekit.Scorer(write_rubric(), **{"judge": echo()} | options)
 
 
-def test_an_error_keeps_commands_and_other_programs_flags():
-    kept = "Start it with --lora FILE, or run `judgekit calibrate R G --out FILE`, not '--teach'."
-    assert str(judgekit.InputError(kept)) == kept
-    assert str(judgekit.InputError("Pass --map label=y.")) == 'Pass columns={"label": "y"}.'
+def test_an_error_quotes_a_row_s_text_as_it_is():
+    row = {"--turns each": "x"}
+    with pytest.raises(judgekit.InputError, match="'--turns each'"):
+        judgekit.score("coherence", row, judge=echo())
 
 
 @pytest.mark.parametrize(
     ("rubric", "fields", "advice"),
     [
-        ("correctness", {}, 'or variables={"reference": Path("FILE")}.'),
+        ("correctness", {}, '(in Python, variables={"reference": ...}).'),
         ("correctness", {"reference": None}, "needs `reference`. It is empty in this row."),
-        ("preference", {}, "Use `judgekit.compare`."),
+        ("preference", {}, "Use `judgekit compare`."),
     ],
 )
-def test_advice_is_for_python(rubric, fields, advice):
+def test_a_refused_row_comes_with_advice(rubric, fields, advice):
     with pytest.raises(judgekit.InputError, match=re.escape(advice)):
         judgekit.score(rubric, rows([1])[0] | fields, judge=echo())
 

@@ -3,19 +3,16 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeGuard, Unpack
-
-from pydantic import InstanceOf
+from typing import Annotated, Any, TypeGuard, Unpack
 
 from judgekit.errors import InputError
 from judgekit.files import PathLike
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.cost import Meter
-from judgekit.judging.examiner import MethodChoice
 from judgekit.replaying.assistant import prompt_source, prompt_text, with_shipped
 from judgekit.replaying.consensus.baseline import check_baseline, comparable
 from judgekit.replaying.consensus.cautions import cautions
-from judgekit.replaying.consensus.config import beside, load_config, model_of
+from judgekit.replaying.consensus.config import Config, beside, load_config, model_of
 from judgekit.replaying.consensus.embedding import Vectors, embed, open_embedder
 from judgekit.replaying.consensus.measures import between_conditions, measure_condition
 from judgekit.replaying.consensus.model import (
@@ -29,10 +26,10 @@ from judgekit.replaying.consensus.reading import read_draws, read_probes, trait_
 from judgekit.replaying.consensus.sampling import Assistant, Sampled, sample
 from judgekit.replaying.consensus.traits import rate_traits, require_traits
 from judgekit.run.blocking import wait_for
-from judgekit.run.options import JudgeOptions
+from judgekit.run.options import JudgeOptions, MethodOption, Option, instance, rows
 from judgekit.run.progress import progress
 from judgekit.run.session import Session
-from judgekit.run.settings import AnyPath, JudgeSettings, RunSettings
+from judgekit.run.settings import RunSettings
 from judgekit.samples.reader import Source, source_files
 from judgekit.values import Usage
 
@@ -45,32 +42,49 @@ _OVERRIDES = ("traits", "embedder", "samples_per_probe", "temperature", "max_tok
 class ConsensusOptions(JudgeOptions, total=False):
     """An option that the config also has overrides it."""
 
-    samples: Source | None
-    """Rows of `condition`, the probe's `id` and `response`, in place of sampling."""
-    columns: Mapping[str, str] | None
-    probes: Source | None
-    traits: str | Sequence[str] | None
-    """Traits to rate on every probe, in place of the probes' own."""
-    samples_per_probe: int | None
-    temperature: float | None
-    max_tokens: int | None
-    embedder: str | None
-    """Named as a judge is, or "none"."""
-    quick: bool | None
-    """True asks no judge, and so leaves out the trait measures."""
-    method: MethodChoice | None
-    baseline: PathLike | Consensus | None
-    allow_mismatch: bool | None
-    progress: bool | None
+    samples: Annotated[
+        Source | None,
+        Option("Rows of condition, id and response, in place of sampling.", "FILE", check=rows),
+    ]
+    probes: Annotated[
+        Source | None, Option(f"By default the shipped set, {_SHIPPED_PROBES}.", "FILE", check=rows)
+    ]
+    traits: Annotated[
+        str | Sequence[str] | None, Option("Rate these on every probe, in place of its own.", "A,B")
+    ]
+    samples_per_probe: Annotated[int | None, Option("Replies to a probe.", short="-n", of=Config)]
+    temperature: Annotated[float | None, Option("Above 0.", of=Config)]
+    max_tokens: Annotated[int | None, Option("For each sample.", of=Config)]
+    embedder: Annotated[
+        str | None,
+        Option("Named as a judge is, or none. By default local: all-MiniLM-L6-v2.", "MODEL"),
+    ]
+    quick: Annotated[
+        bool | None, Option("Ask no judge, and leave out the trait measures.", default=False)
+    ]
+    method: MethodOption
+    baseline: Annotated[
+        PathLike | Consensus | None,
+        Option(
+            "An earlier report. The command exits with 1 if this run is worse.",
+            "FILE",
+            check=instance("a path or a report", str, os.PathLike, Consensus),
+        ),
+    ]
+    allow_mismatch: Annotated[
+        bool | None, Option("Accept a baseline measured another way.", default=False)
+    ]
 
 
-class ConsensusSettings(JudgeSettings):
-    samples: Any = None
-    probes: Any = None
-    quick: bool = False
-    method: MethodChoice | None = None
-    baseline: AnyPath | InstanceOf[Consensus] | None = None
-    allow_mismatch: bool = False
+class ConsensusSettings(RunSettings):
+    def check(self) -> None:
+        if self.quick:
+            self.refuse(["judge", "method", "adapter"], "with --quick, which asks no judge")
+        if self.samples is not None:
+            sampling = ["samples_per_probe", "temperature", "max_tokens"]
+            self.refuse(sampling, "with --samples, which were made elsewhere")
+        elif self.columns:
+            raise InputError("--map is for the columns of --samples.")
 
 
 def consensus(config: ConfigSource = None, **options: Unpack[ConsensusOptions]) -> Consensus:
@@ -84,19 +98,16 @@ def consensus(config: ConfigSource = None, **options: Unpack[ConsensusOptions]) 
 
 async def aconsensus(config: ConfigSource = None, **options: Unpack[ConsensusOptions]) -> Consensus:
     """`consensus`, for async code."""
-    overrides = {k: v for k, v in options.items() if k in _OVERRIDES and v is not None}
-    settings = ConsensusSettings.of({**options, **dict.fromkeys(overrides)}, ConsensusOptions)
-    return await _Study(config, overrides, settings).report()
+    settings = ConsensusSettings.of(options, ConsensusOptions)
+    return await _Study(config, settings).report()
 
 
 class _Study:
     """Making one reads and checks every input, before anything is paid for."""
 
-    def __init__(
-        self, source: ConfigSource, overrides: Mapping[str, Any], settings: ConsensusSettings
-    ) -> None:
+    def __init__(self, source: ConfigSource, settings: ConsensusSettings) -> None:
         self.settings, self.meter = settings, Meter(settings.cost_limit)
-        self.config = load_config(source or {}, overrides)
+        self.config = load_config(source or {}, settings.values(_OVERRIDES))
         self.files: list[PathLike] = [source] if isinstance(source, str | os.PathLike) else []
         self.folder = Path(self.files[0]).parent if self.files else Path()
         self.sampled: dict[str, Sampled] = {}
@@ -111,17 +122,17 @@ class _Study:
         self.files += [p for p in (baseline, settings.store_path) if _is_path(p)]
 
     def _read(self) -> None:
-        named, rows = self.settings.probes, self.settings.samples
+        named, made = self.settings.probes, self.settings.samples
         if named is None and self.config.probes:
             named = beside(self.config.probes, self.folder)
         source = with_shipped(_SHIPPED_PROBES if named is None else named, "probes")
         self.probes = read_probes(source)
         self.files += source_files(source)
-        if rows is not None:
+        if made is not None:
             columns, strict = self.settings.columns, named is not None
-            self.probes, found = read_draws(rows, self.probes, columns, strict=strict)
+            self.probes, found = read_draws(made, self.probes, columns, strict=strict)
             self.sampled = {name: Sampled(draws) for name, draws in found.items()}
-            self.files += source_files(rows)
+            self.files += source_files(made)
         elif not self.config.conditions:
             raise InputError(
                 "There is nothing to measure. Give a config with a table [conditions.NAME] for "
@@ -173,7 +184,7 @@ class _Study:
     async def _check_ahead(self, method: Method, session: Session) -> None:
         """Finds a wrong judge or baseline before the samples are paid for."""
         if not self.settings.quick:
-            for judge in self._judge_settings().judges():
+            for judge in self.settings.judges():
                 await session.judge(judge, self.settings.config(judge))
         if self.baseline:
             names = self.sampled or self.config.conditions
@@ -204,13 +215,8 @@ class _Study:
         return self.settings.replace(adapter=None).config(model)
 
     def _judge_settings(self) -> RunSettings:
-        given = {name: getattr(self.settings, name) for name in JudgeOptions.__annotations__}
-        judges = self.settings.replace(base_url=None).judges()
-        if not any(self.settings.config(judge).base_url for judge in judges):
-            given["base_url"] = None  # It is for the conditions alone.
-        given |= {"method": self.settings.method, "progress": self.settings.progress}
         # None keeps a project's own `traits` variable from overriding the probes'.
-        return RunSettings.of(given | {"evidence": False, "variables": {"traits": None}})
+        return self.settings.replace(evidence=False, variables={"traits": None}, columns={})
 
     async def _judge(self, method: Method, usage: Usage) -> tuple[Method, Usage]:
         draws = (sampled.draws for sampled in self.sampled.values())

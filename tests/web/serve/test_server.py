@@ -17,7 +17,6 @@ from click.testing import CliRunner
 
 import judgekit
 from judgekit.cli.main import BAD_INPUT, main
-from judgekit.errors import on_command_line
 from judgekit.run.settings import RunSettings
 from judgekit.web.serve import app
 from judgekit.web.serve.access import TOKEN_VARIABLE
@@ -171,9 +170,8 @@ async def test_a_wrong_request_is_refused_by_name_and_costs_nothing():
 
 @in_loop
 async def test_advice_names_routes_and_says_where_flags_go():
-    with on_command_line():
-        async with client() as session:
-            _, body = await post(session, {"prompt": "Tips?", "responses": ["Bad.", "Good."]})
+    async with client() as session:
+        _, body = await post(session, {"prompt": "Tips?", "responses": ["Bad.", "Good."]})
     assert "Use /v1/compare" in body["error"] and "given to `judgekit serve`" in body["error"]
 
 
