@@ -1,18 +1,21 @@
 """Results and summaries, laid out for a person."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from judgekit.cli.output import excerpt, plain, table
-from judgekit.results.model import JudgeInfo, Result, RubricInfo
+from judgekit.results.model import CriterionResult, JudgeInfo, Result, RubricInfo
 from judgekit.results.preferences import Preferences
 from judgekit.results.summary import DryRun, Summary, Worst
+from judgekit.results.totals import CriterionTotals
 from judgekit.statistics.formatting import with_interval
 from judgekit.values import Usage
 
 Facts = Iterator[tuple[str, object]]
+
+_CRITERIA_SHOWN = 5
 
 
 def card_view(result: Result) -> Group:
@@ -28,9 +31,21 @@ def card_view(result: Result) -> Group:
             for name, d in result.dimensions.items()
         ]
         parts += ["", table(("dimension", "level", "score", "evidence"), rows)]
+    if result.criteria:
+        worst_first = sorted(result.criteria, key=lambda one: (not one.broken, not one.applied))
+        parts += ["", table(("criterion", "verdict", "p(met)", ""), map(_criterion, worst_first))]
     if facts := list(_card_facts(result)):
         parts += ["", table(None, facts)]
     return Group(*parts, *(plain(f"Warning: {n.message}", "yellow") for n in result.warnings))
+
+
+def _criterion(one: CriterionResult) -> tuple[object, ...]:
+    return (
+        excerpt(one.id, 24),
+        plain(one.verdict.replace("_", " "), "red" if one.broken else ""),
+        "" if one.probability is None else f"{one.probability:.2f}",
+        "\n".join(excerpt(text, 120) for text in (one.text, one.evidence) if text),
+    )
 
 
 def _outcome(result: Result) -> Text:
@@ -80,6 +95,8 @@ def summary_view(summary: Summary, *, kept: bool) -> Group:
     parts: list[RenderableType] = [table(None, _summary_facts(summary))]
     if summary.rubric and summary.judge:
         parts.insert(0, _title(summary.rubric, summary.judge))
+    if summary.criteria:
+        parts += ["", *_criteria(summary.criteria)]
     if summary.worst:
         parts += ["", *_worst_rows(summary)]
     if summary.preferences and summary.preferences.suspects:
@@ -169,10 +186,33 @@ def _title(rubric: RubricInfo, judge: JudgeInfo) -> Text:
     return plain(f"{rubric.name}@{rubric.version}, judged by {judge.model}", "dim")
 
 
+def _criteria(criteria: Sequence[CriterionTotals]) -> Iterator[Text]:
+    """The most often broken in full, and the rest in a line."""
+    broken, untested, kept = (
+        [one for one in criteria if one.status == status]
+        for status in ("broken", "untested", "kept")
+    )
+    for one in broken[:_CRITERIA_SHOWN]:
+        yield plain(excerpt(one.id, 24), "bold red") + plain(f": {one.describe()}")
+        yield plain(f"  {excerpt(one.text, 76)}", "dim")
+    names = ", ".join(excerpt(one.id, 24) for one in untested[:_CRITERIA_SHOWN])
+    names += ", …" * (len(untested) > _CRITERIA_SHOWN)
+    counts = {
+        "broken": len(broken),
+        "never broken": len(kept),
+        f"untested ({names})": len(untested),
+    }
+    said = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    unscored = sum(one.unscored for one in criteria)
+    yield plain(f"Criteria: {said}." + f" Unscored verdicts: {unscored:,}." * bool(unscored))
+
+
 def _worst_rows(summary: Summary) -> list[RenderableType]:
     def cells(row: Worst) -> tuple[str, str, str]:
         turn = "" if row.turn is None else f", turn {row.turn}"
-        return excerpt(row.id, 20) + turn, f"{row.score:.2f}", excerpt(row.text, 48 - len(turn))
+        breaks = f"breaks {excerpt(', '.join(row.broken), 200)}\n" if row.broken else ""
+        score = "-" if row.score is None else f"{row.score:.2f}"
+        return excerpt(row.id, 20) + turn, score, breaks + excerpt(row.text, 48 - len(turn))
 
     total = summary.failing if summary.pass_rate else summary.scored
     listed = table(("worst rows", "score", ""), map(cells, summary.worst))

@@ -15,6 +15,8 @@ class Finding(Value):
     id: str
     outcome: Outcome
     score: float | None = None
+    broken: tuple[str, ...] = ()
+    """The ids of the criteria that it broke."""
     reasons: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()
     turn: int | None = None
@@ -26,7 +28,8 @@ class Finding(Value):
     def headline(self) -> str:
         score = "" if self.score is None else f", score {self.score:.2f}"
         turn = "" if self.turn is None else f", turn {self.turn}"
-        return f"{self.id}: {self.outcome}{score}{turn}"
+        broken = f", breaks {', '.join(self.broken)}" if self.broken else ""
+        return f"{self.id}: {self.outcome}{score}{turn}{broken}"
 
     @property
     def quote(self) -> str:
@@ -50,6 +53,7 @@ def finding(row: Row) -> Finding:
         id=result.id,
         outcome=outcome,
         score=result.score,
+        broken=row.broken,
         reasons=_short((*_conversation_reasons(result), *_reasons(shown))),
         evidence=_short(evidence_of(shown)),
         turn=shown.turn,
@@ -68,6 +72,7 @@ def require_scores(result: Result, command: str) -> None:
 
 def _reasons(result: Result) -> Iterator[str]:
     yield from _conversation_reasons(result)
+    yield from (f"{one.id}: {one.text}" for one in result.criteria if one.broken)
     for name, dimension in result.dimensions.items():
         if not dimension.passed:
             explanation = f": {dimension.explanation}" if dimension.explanation else ""

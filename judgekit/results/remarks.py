@@ -11,13 +11,15 @@ Remarks = dict[str, list[str]]
 
 def evidence_of(result: Result) -> tuple[str, ...]:
     quotes = (d.evidence for d in result.dimensions.values() if d.evidence and not d.passed)
-    return tuple(dict.fromkeys((*result.evidence, *quotes)))
+    breaks = (c.evidence for c in result.criteria if c.evidence and c.broken)
+    return tuple(dict.fromkeys((*result.evidence, *quotes, *breaks)))
 
 
 def unplaced_fault(result: Result) -> Iterator[str]:
     """A card can fail on its overall question alone, and would then seem to fail for nothing."""
     passes = [dimension.passed for dimension in result.dimensions.values()]
-    if result.passed is False and not result.critical and passes and all(passes):
+    placed = result.critical or any(criterion.broken for criterion in result.criteria)
+    if result.passed is False and not placed and passes and all(passes):
         yield "It fails as a whole, with no one dimension at fault."
 
 

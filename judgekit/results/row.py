@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from judgekit.results.model import Reason, Result
+from judgekit.results.model import CriterionResult, Reason, Result
 
 Outcome = Literal["critical", "failed", "unscored", "passed", "scored", "A", "B", "TIE", "ranked"]
 """`scored` is for a rubric with no pass rule, and those after it are for comparisons."""
@@ -17,6 +18,18 @@ NOT_PASSING: tuple[Outcome, ...] = ("critical", "failed", "unscored")
 class Standing(NamedTuple):
     outcome: Outcome
     score: float | None
+
+
+class Check(NamedTuple):
+    """One criterion, set against one reply."""
+
+    id: str
+    text: str
+    state: Literal["kept", "broken", "not_applicable", "unscored"]
+
+
+_shared_check = lru_cache(maxsize=4096)(Check)
+"""A rule has only four, so that grades hold its text once between them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +45,8 @@ class Grade:
     scale: tuple[float, float] | None
     dimensions: dict[str, tuple[float, bool]]
     """Each one's score, and whether it passed."""
+    checks: tuple[Check, ...]
+    """Those of every reply, so a conversation has each criterion once for each turn."""
     turns: dict[int, Standing]
     failing_share: float | None
     """Of a conversation's turns."""
@@ -81,6 +96,11 @@ class Row:
         turns = (t for t in self.turns if self.result.reason or outcome_of(t) != "unscored")
         return max((turn for turn in turns if not turn.passed), key=badness, default=None)
 
+    @property
+    def broken(self) -> tuple[str, ...]:
+        """The ids of the criteria that any of its replies broke."""
+        return tuple(dict.fromkeys(c.id for r in self.replies for c in r.criteria if c.broken))
+
     def grade(self) -> Grade:
         result, scored = self.result, self.result.status == "scored"
         rolled_up = (result.verdict or {}) if scored and result.kind == "rollup" else {}
@@ -93,6 +113,7 @@ class Row:
             score=result.score if scored else None,
             scale=result.rubric.scale,
             dimensions={n: (d.score, d.passed) for n, d in result.dimensions.items() if scored},
+            checks=tuple(_check(one) for reply in self.replies for one in reply.criteria),
             turns={turn.turn or 0: Standing(outcome_of(turn), turn.score) for turn in self.turns},
             failing_share=rolled_up.get("failing_share"),
         )
@@ -122,3 +143,8 @@ def badness(result: Result) -> tuple[int, float]:
         return gravity, -(result.confidence or 0)
     score = result.score or 0
     return gravity, -score if result.rubric.higher_is_better else score
+
+
+def _check(one: CriterionResult) -> Check:
+    state = "broken" if one.broken else "kept" if one.applied else one.verdict
+    return _shared_check(one.id, one.text, state)

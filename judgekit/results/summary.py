@@ -4,9 +4,10 @@ from collections import Counter
 
 from judgekit.results.model import JudgeInfo, Result, RubricInfo
 from judgekit.results.preferences import Preferences, PreferenceTally
+from judgekit.results.remarks import evidence_of
 from judgekit.results.row import Row, badness
 from judgekit.results.series import Top
-from judgekit.results.totals import Totals
+from judgekit.results.totals import CriterionTotals, Totals
 from judgekit.statistics.intervals import Estimate
 from judgekit.values import Usage, Value
 
@@ -17,12 +18,14 @@ ENOUGH_TO_WARN = 5
 
 class Worst(Value):
     id: str
-    score: float
+    score: float | None
     passed: bool | None
     text: str
     """The evidence against it, or else the response."""
     turn: int | None = None
     """A conversation's worst turn, which the score and the text are of."""
+    broken: tuple[str, ...] = ()
+    """The ids of the criteria that the row broke."""
 
 
 class Summary(Value):
@@ -48,6 +51,8 @@ class Summary(Value):
     pass_rate: Estimate | None
     """Of all rows: an unscored one counts as not passing."""
     dimensions: dict[str, float]
+    criteria: tuple[CriterionTotals, ...] = ()
+    """Each rule or checklist item, the most often broken first."""
     severity: dict[str, int]
     """For a rubric whose verdict has a `severity`."""
     methods: dict[str, int]
@@ -102,9 +107,9 @@ class Tally:
         if result.sample.responses:
             self._preferences = self._preferences or PreferenceTally()
             self._preferences.add(result)
-        if result.score is not None and not result.passed:
+        if result.passed is False or (result.passed is None and result.score is not None):
             shown = row.worst_turn or result
-            self._worst.add(_worst(result, shown), *badness(shown))
+            self._worst.add(_worst(row, shown), *badness(shown))
         for reply in row.replies:
             self._add_judgment(reply)
 
@@ -142,6 +147,7 @@ class Tally:
             mean=totals.mean(),
             pass_rate=totals.pass_rate(),
             dimensions={name: part.scores.average() for name, part in totals.dimensions.items()},
+            criteria=tuple(totals.criteria()),
             severity=dict(self._severity.most_common()),
             methods=dict(self._methods),
             worst=self._worst.items(),
@@ -169,11 +175,12 @@ class Tally:
         return warnings
 
 
-def _worst(row: Result, shown: Result) -> Worst:
+def _worst(row: Row, shown: Result) -> Worst:
     return Worst(
-        id=row.id,
-        score=(row.score if shown.score is None else shown.score) or 0,
+        id=row.result.id,
+        score=shown.score,
         passed=shown.passed,
-        text=(shown.evidence[0] if shown.evidence else shown.sample.response or "")[:200],
+        text=next(iter(evidence_of(shown)), shown.sample.response or "")[:200],
         turn=shown.turn,
+        broken=row.broken,
     )

@@ -30,6 +30,7 @@ def columns(result: Result, label: PersonLabel | None = None) -> Record:
         "method": result.method,
         "timestamp": result.timestamp.isoformat(),
         **provenance(result, label),
+        **_criteria(result),
         **{f"dimensions.{name}": d.score for name, d in result.dimensions.items()},
         **{f"explanations.{name}": d.explanation for name, d in result.dimensions.items()},
         **{f"sample.{name}": value for name, value in sample.extra.items()},
@@ -68,3 +69,19 @@ def _comparison(result: Result, label: PersonLabel | None) -> Record:
     texts = {f"response_{index}": text for index, text in enumerate(responses)}
     preference = label and (label.preference or "TIE")
     return {"ranking": result.ranking, "person_preference": preference} | texts
+
+
+def _criteria(result: Result) -> Record:
+    """Criteria that come with each row share one column, or every row would add its own."""
+    if not result.criteria:
+        return {}
+    broken = {"broken": " ".join(one.id for one in result.criteria if one.broken)}
+    fields = dict(result.sample)
+    if fields.get("criteria") or fields.get("rubrics"):
+        return broken | {"criteria": [one.model_dump() for one in result.criteria]}
+    return {
+        **broken,
+        **{f"criteria.{one.id}": one.verdict for one in result.criteria},
+        **{f"probabilities.{one.id}": one.probability for one in result.criteria},
+        **{f"evidence.{one.id}": one.evidence for one in result.criteria},
+    }
