@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from judgekit.errors import InputError
 
@@ -44,6 +44,8 @@ class Usage(Value):
     cached: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    cache_write_tokens: int = Field(default=0, exclude_if=lambda count: not count)
+    """Those of the input tokens that the server wrote to its prompt cache, which cost more."""
     cost: float | None = None
 
     def __add__(self, other: "Usage") -> "Usage":
@@ -53,6 +55,7 @@ class Usage(Value):
             cached=self.cached + other.cached,
             input_tokens=self.input_tokens + other.input_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
+            cache_write_tokens=self.cache_write_tokens + other.cache_write_tokens,
             cost=(self.cost or 0) + (other.cost or 0) if priced else None,
         )
 

@@ -7,10 +7,10 @@ from judgekit.batch.lines import Again, Lines, read_line
 from judgekit.batch.records import Attempts, BatchRecords, BatchRequest
 from judgekit.judges.cache import CachedJudge
 from judgekit.judges.config import JudgeConfig
-from judgekit.judges.cost import Meter, priced
+from judgekit.judges.cost import Meter, at_most, priced
 from judgekit.judges.probe import probes
 from judgekit.judges.protocol import Failure, Identity, Judge, Reply, Request
-from judgekit.judges.served.dialect import size_of
+from judgekit.judges.served.bodies import size_of
 from judgekit.judges.wrapper import Wrapper
 from judgekit.store.sqlite import Store
 from judgekit.values import Usage
@@ -114,14 +114,15 @@ class BatchedJudge(CachedJudge):
         count = size = tokens = 0
         for entry in self.unsent():
             most = self._most(entry, needed=room is not None)
-            budget, tokens = budget - (most.cost or 0), tokens + most.input_tokens
+            cost = at_most(most.input_tokens, most.output_tokens, self._prices)
+            budget, tokens = budget - cost, tokens + most.input_tokens
             if budget < 0 or (batches and room is not None and tokens > room):
                 break
             length = len(self._line(entry))
             if not batches or count == MOST_REQUESTS or size + length > MOST_BYTES:
                 batches.append(self.records.new_batch())
                 count = size = 0
-            self.records.add(batches[-1], entry, most.cost or 0)
+            self.records.add(batches[-1], entry, cost)
             count, size = count + 1, size + length
             await asyncio.sleep(0)
         self.awaited.update(batches)
@@ -177,7 +178,7 @@ class BatchedJudge(CachedJudge):
         if not counted:
             return Usage()
         body = self.lines.body(entry.request, entry.attempts.adjusted)
-        return priced(size_of(body).usage(), self._prices)
+        return size_of(body).usage()
 
     def _line(self, entry: BatchRequest) -> str:
         return self.lines.write(entry.key, entry.request, entry.attempts.adjusted)

@@ -7,7 +7,7 @@ from typing import Any
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.protocol import Failure, Reply, Request
 from judgekit.judges.served import dialect
-from judgekit.judges.served.dialect import Adjustments, Body
+from judgekit.judges.served.bodies import Adjustments, Body, chat_body
 from judgekit.judges.served.endpoint import Endpoint
 from judgekit.judges.served.metadata import Metadata
 from judgekit.judges.served.problems import Kind, Problem, diagnose
@@ -17,7 +17,6 @@ from judgekit.values import Usage
 CHAT = "/v1/chat/completions"
 
 _NO_STATUS = 500  # a request that never ran, as in an expired batch, may well work next time
-_PASSING = (Kind.BUSY, Kind.BROKEN)
 
 
 @dataclass(frozen=True)
@@ -79,18 +78,16 @@ class Lines:
             return self._answered(completion, adjusted)
         problem = diagnose(line.status, {}, line.body, self.endpoint.redact)
         changes, usage = self._changes(problem, request, adjusted), Usage(requests=1)
-        if problem.kind in _PASSING or not changes.items() <= adjusted.items():
+        if problem.is_passing or not changes.items() <= adjusted.items():
             return Again(problem.message, changes, usage)
         return problem.as_answer(usage)
 
     def body(self, request: Request, adjusted: Adjustments) -> Body:
         model = Metadata().choose(self.endpoint.model, request.adapter or self.config.adapter)
-        return model | dialect.chat_body(request, adjusted) | (self.config.extra_body or {})
+        return model | chat_body(request, adjusted) | (self.config.extra_body or {})
 
     def _answered(self, completion: Completion, adjusted: Adjustments) -> Reply | Again:
-        usage = Usage(
-            requests=1, input_tokens=completion.input_tokens, output_tokens=completion.output_tokens
-        )
+        usage = completion.usage
         starved = completion.cut_off and completion.thought
         if starved and (changes := dialect.after_thinking(adjusted, self.config.context_tokens)):
             return Again("Thinking left no room for the answer.", changes, usage)

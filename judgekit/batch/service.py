@@ -1,20 +1,29 @@
 """OpenAI's Files and Batches APIs. Files are streamed, in both directions."""
 
+import asyncio
+import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import IO
+from urllib.parse import quote
 
-import httpx2
-import openai
-from openai.types import Batch
+from aiohttp import FormData
+from pydantic import Field, ValidationError
 
+from judgekit.batch.lines import CHAT
 from judgekit.errors import RunStopped
 from judgekit.judges.config import JudgeConfig
+from judgekit.judges.served.client import backoff
 from judgekit.judges.served.endpoint import Endpoint
-from judgekit.judges.served.problems import Kind, diagnose
+from judgekit.judges.served.problems import Kind, Problem, diagnose
+from judgekit.judges.served.transport import Response, Transport
+from judgekit.values import V, Value
 
+_Attempt = Callable[[], Awaitable[Response | Problem]]
+
+_LONGEST_RETRY_AFTER = 60
 _ENDED = ("completed", "failed", "expired", "cancelled")
 _QUEUE_LIMIT = re.compile(r"limit\D{0,3}(\d[\d,]*) enqueued", re.I)
 
@@ -48,63 +57,77 @@ class Status:
         return int(found[1].replace(",", "")) if found else None
 
 
+class _Named(Value):
+    id: str = Field(pattern=r"^[ -~]+$")
+
+
+class _Error(Value):
+    code: str | None = None
+    message: str | None = None
+
+
+class _Errors(Value):
+    data: list[_Error] | None = None
+
+
+class _Counts(Value):
+    completed: int | None = None
+    failed: int | None = None
+
+
+class _Batch(_Named):
+    status: str | None = None
+    input_file_id: str | None = None
+    output_file_id: str | None = None
+    error_file_id: str | None = None
+    errors: _Errors | None = None
+    request_counts: _Counts | None = None
+
+
+class _Page(Value):
+    data: list[_Batch]
+    has_more: bool | None = None
+
+
 class BatchApi:
     def __init__(self, endpoint: Endpoint, config: JudgeConfig) -> None:
-        self._endpoint = endpoint
-        self._headers: dict[str, str | openai.Omit] = {"Authorization": openai.omit}
-        self._headers |= endpoint.headers
-        self._client = openai.AsyncOpenAI(
-            api_key="unused",
-            base_url=endpoint.base,
-            default_query=endpoint.query,
-            max_retries=config.retries,
-            timeout=config.timeout,
-            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
-        )
+        self._endpoint, self._retries = endpoint, config.retries
+        headers = endpoint.account_headers | endpoint.headers
+        self._http = Transport(endpoint.base, headers, config.timeout, endpoint.redact)
 
     async def upload(self, name: str, file: IO[bytes]) -> str:
-        with self._explained("upload a batch"):
-            uploaded = await self._client.files.create(
-                file=(name, file), purpose="batch", extra_headers=self._headers
-            )
-        return self._id_of(uploaded)
+        async def attempt() -> Response | Problem:
+            with os.fdopen(file.fileno(), "rb", closefd=False) as copy:  # aiohttp closes it.
+                copy.seek(0)
+                form = FormData({"purpose": "batch"})
+                form.add_field("file", copy, filename=name)
+                return await self._http.transfer(self._endpoint.url("files"), form)
+
+        file.flush()
+        return self._read(_Named, await self._call("upload a batch", attempt)).id
 
     async def create(self, file: str) -> str:
         """Never retried here: a second attempt could start the batch twice."""
-        with self._explained("start a batch"):
-            batch = await self._client.with_options(max_retries=0).batches.create(
-                input_file_id=file,
-                endpoint="/v1/chat/completions",
-                completion_window="24h",
-                extra_headers=self._headers,
-            )
-        return self._id_of(batch)
+        body = {"input_file_id": file, "endpoint": CHAT, "completion_window": "24h"}
+        attempt = partial(self._http.send, self._endpoint.url("batches"), body)
+        return self._read(_Named, await self._call("start a batch", attempt, once=True)).id
 
     async def find(self, file: str) -> str | None:
         """The batch that was started from an uploaded file, if there is one."""
-        with self._explained("list the batches"):
-            async for batch in self._client.batches.list(limit=100, extra_headers=self._headers):
-                if batch.input_file_id == file:
-                    return self._id_of(batch)
-        return None
+        query = {"limit": "100"}
+        while True:
+            attempt = partial(self._http.send, self._endpoint.url("batches", **query))
+            page = self._read(_Page, await self._call("list the batches", attempt))
+            found = next((batch.id for batch in page.data if batch.input_file_id == file), None)
+            if found or page.has_more is False or not page.data:
+                return found
+            if query.get("after") == page.data[-1].id:
+                return None
+            query["after"] = page.data[-1].id
 
     async def status(self, remote: str) -> Status:
-        with self._explained(f"look up batch {remote}"):
-            batch = await self._client.batches.retrieve(remote, extra_headers=self._headers)
-        self._id_of(batch)
-        return self._status(batch)
-
-    async def download(self, file: str, into: IO[bytes]) -> None:
-        files = self._client.files.with_streaming_response
-        with self._explained("fetch a batch's replies"):
-            async with files.content(file, extra_headers=self._headers) as response:
-                async for chunk in response.iter_bytes():
-                    into.write(chunk)
-
-    async def close(self) -> None:
-        await self._client.close()
-
-    def _status(self, batch: Batch) -> Status:
+        attempt = partial(self._http.send, self._endpoint.url(f"batches/{quote(remote, '')}"))
+        batch = self._read(_Batch, await self._call(f"look up batch {remote}", attempt))
         errors, counts = (batch.errors and batch.errors.data) or [], batch.request_counts
         return Status(
             state=self._shown(str(batch.status)),
@@ -114,31 +137,45 @@ class BatchApi:
             queue_full=any(error.code == "token_limit_exceeded" for error in errors),
         )
 
+    async def download(self, file: str, into: IO[bytes]) -> None:
+        async def attempt() -> Response | Problem:
+            into.seek(0)
+            into.truncate()
+            url = self._endpoint.url(f"files/{quote(file, '')}/content")
+            return await self._http.transfer(url, into=into)
+
+        await self._call("fetch a batch's replies", attempt)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def _call(self, doing: str, attempt: _Attempt, *, once: bool = False) -> bytes:
+        tries = 0
+        while True:
+            outcome = await attempt()
+            if isinstance(outcome, Response):
+                if outcome.ok:
+                    return outcome.content
+                outcome = diagnose(*outcome, self._endpoint.redact)
+            message = self._message(doing, f"{outcome.message.rstrip('.')}.")
+            if outcome.kind is Kind.BAD_KEY:
+                message += f" Check the key in {self._endpoint.key_variable}."
+            if not outcome.is_passing:
+                raise (NotThere if outcome.kind is Kind.NOT_FOUND else RunStopped)(message)
+            if once or tries == self._retries:
+                raise NoAnswer(message)
+            await asyncio.sleep(min(outcome.wait or backoff(tries), _LONGEST_RETRY_AFTER))
+            tries += 1
+
+    def _read(self, kind: type[V], content: bytes) -> V:
+        try:
+            return kind.model_validate_json(content)
+        except ValidationError:
+            message = self._message("use the Batch API", "Its reply could not be read.")
+            raise NoAnswer(message) from None
+
     def _shown(self, text: str) -> str:
         return "".join(c if c.isprintable() else " " for c in self._endpoint.redact(text)[:500])
-
-    def _id_of(self, thing: object) -> str:
-        """The client checks nothing, and hands over even a proxy's page of HTML."""
-        found = getattr(thing, "id", None)
-        if not (isinstance(found, str) and found and found.isprintable()):
-            raise NoAnswer(self._message("use the Batch API", "Its reply could not be read."))
-        return found
-
-    @contextmanager
-    def _explained(self, doing: str) -> Iterator[None]:
-        try:
-            yield
-        except openai.APIStatusError as error:
-            reply, redact = error.response, self._endpoint.redact
-            problem = diagnose(reply.status_code, reply.headers, reply.content, redact)
-            message = self._message(doing, f"{problem.message.rstrip('.')}.")
-            if problem.kind in (Kind.BUSY, Kind.BROKEN):
-                raise NoAnswer(message) from None
-            if problem.kind is Kind.BAD_KEY:
-                message += f" Check the key in {self._endpoint.key_variable}."
-            raise (NotThere if problem.kind is Kind.NOT_FOUND else RunStopped)(message) from None
-        except (openai.APIError, httpx2.HTTPError, ValueError) as error:
-            raise NoAnswer(self._message(doing, str(error) or type(error).__name__)) from None
 
     def _message(self, doing: str, why: str) -> str:
         return self._shown(f"{self._endpoint.base}: Could not {doing}. {why}")

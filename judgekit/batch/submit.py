@@ -40,7 +40,6 @@ class ApiSubmitter:
     async def send(self, number: int) -> None:
         with TemporaryFile(dir=self._spool) as file:
             file.writelines(line.encode() for line in self.judge.request_lines(number))
-            file.seek(0)
             try:
                 name = await self._service.upload(f"judgekit-{number}.jsonl", file)
             except NotThere as error:

@@ -1,37 +1,27 @@
 """Posts alerts as JSON. The `text` field is what Slack and its like display."""
 
+import asyncio
 import html
-import json
 import logging
 import queue
+import re
 import threading
-import urllib.request
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from http.client import HTTPException
-from urllib.error import HTTPError
+from contextlib import aclosing, contextmanager
 from urllib.parse import urlsplit
-
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from judgekit.errors import InputError
 from judgekit.results.findings import finding
 from judgekit.results.model import Result
 from judgekit.results.row import Row
+from judgekit.run.blocking import wait_for
 
 FORMAT_VERSION = 1
 
-_TIMEOUT, _WAIT = 10.0, wait_exponential(multiplier=0.5, exp_base=4)
+_TIMEOUT, _WAITS = 10.0, (0, 0.5, 2)
 _BACKLOG, _LAST_WAIT = 1000, 30.0
 
 log = logging.getLogger(__name__)
-
-
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """Following one would turn the POST into a GET, and a lost alert into a success."""
-
-    def redirect_request(self, *args: object, **kwargs: object) -> None:
-        return None
 
 
 class Webhook:
@@ -41,35 +31,42 @@ class Webhook:
         self._url = url.strip()
         if not _is_web_address(self._url):
             raise InputError("--webhook is an http:// or https:// URL, with no user or password.")
-        self._opener = urllib.request.build_opener(_NoRedirects)
 
     def post(self, event: str, text: str, details: Mapping[str, object]) -> str | None:
         """Deliver one event, trying again after a passing fault. Returns why it failed, if so."""
         # Chat tools read <!channel> and <url|label> as markup.
         text = html.escape(f"judgekit: {text}", quote=False)
         body = {"format_version": FORMAT_VERSION, "event": event, "text": text, **details}
-        headers = {"Content-Type": "application/json", "User-Agent": "judgekit"}
-        request = urllib.request.Request(self._url, json.dumps(body).encode(), headers)
-        retrying = Retrying(
-            retry=retry_if_exception(_is_passing),
-            wait=_WAIT,
-            stop=stop_after_attempt(3),
-            reraise=True,
-        )
         try:
-            retrying(self._opener.open, request, timeout=_TIMEOUT).close()
-        except (OSError, HTTPException) as error:
-            why = (
-                f"HTTP {error.code}"
-                if isinstance(error, HTTPError)
-                else getattr(error, "reason", error)
-            )
-            return f"The webhook at {urlsplit(self._url).hostname} was not delivered: {why}."
-        return None
+            why = wait_for(self._send(body))
+        except InputError as error:  # The proxy is of a kind that cannot be used.
+            why = str(error)
+        host = urlsplit(self._url).hostname
+        return why and f"The webhook at {host} was not delivered: {why.rstrip('.')}."
+
+    async def _send(self, body: Mapping[str, object]) -> str | None:
+        from yarl import URL  # These are slow to import.
+
+        from judgekit.judges.served.transport import Response, Transport
+
+        url = URL(self._url, encoded=True)  # As it was given, since its query may be signed.
+        async with aclosing(Transport(self._url, {}, _TIMEOUT, _without_urls)) as http:
+            for wait in _WAITS:
+                await asyncio.sleep(wait)
+                outcome = await http.send(url, body)
+                if not isinstance(outcome, Response):
+                    why = outcome.message
+                elif outcome.ok:
+                    return None
+                else:
+                    why = f"HTTP {outcome.status}"
+                    if outcome.status < 500 and outcome.status not in (408, 429):
+                        break
+        return why
 
 
-def _is_passing(error: BaseException) -> bool:
-    return not isinstance(error, HTTPError) or error.code in (408, 429) or error.code >= 500
+def _without_urls(text: str) -> str:
+    return re.sub(r"(?i)https?://\S+", "[hidden]", text)
 
 
 @contextmanager

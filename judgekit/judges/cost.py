@@ -23,6 +23,8 @@ from judgekit.values import Usage
 THINKING_TOKENS = 4096
 """The most room that a judge gets for reasoning, on top of the room for its answer."""
 
+_CACHE_WRITE_EXTRA = 0.25  # of the input price, at OpenAI
+_FEWEST_CACHED_TOKENS = 1024
 _TOKENS_AROUND_A_MESSAGE = 4
 _MOST_TEMPLATE_TOKENS = 256  # a chat template may add a system prompt of its own
 
@@ -61,7 +63,7 @@ def estimate(request: Request) -> Usage:
     return Size.of(request).usage()
 
 
-def price(input_tokens: int, output_tokens: int, config: JudgeConfig) -> float:
+def price(input_tokens: float, output_tokens: int, config: JudgeConfig) -> float:
     cost = input_tokens * (config.input_price or 0) + output_tokens * (config.output_price or 0)
     return cost / 1e6
 
@@ -69,7 +71,14 @@ def price(input_tokens: int, output_tokens: int, config: JudgeConfig) -> float:
 def priced(usage: Usage, config: JudgeConfig) -> Usage:
     if not config.is_priced:
         return usage
-    return usage.replace(cost=price(usage.input_tokens, usage.output_tokens, config))
+    billed = usage.input_tokens + _CACHE_WRITE_EXTRA * usage.cache_write_tokens
+    return usage.replace(cost=price(billed, usage.output_tokens, config))
+
+
+def at_most(input_tokens: int, output_tokens: int, config: JudgeConfig) -> float:
+    """The price if all of the prompt is written to the server's cache, as a long one may be."""
+    extra = _CACHE_WRITE_EXTRA if input_tokens >= _FEWEST_CACHED_TOKENS else 0
+    return price(input_tokens * (1 + extra), output_tokens, config)
 
 
 @dataclass
@@ -171,8 +180,8 @@ class MeteredJudge(Wrapper):
         if self._extra_output != 0:  # Some servers let reasoning run past the reply's limit.
             most_room = max(room, size.output_tokens + THINKING_TOKENS)
         return (
-            price(size.input_tokens + self._extra_input, room, self._config),
-            price(size.most_input_tokens + self._extra_input, most_room, self._config),
+            at_most(size.input_tokens + self._extra_input, room, self._config),
+            at_most(size.most_input_tokens + self._extra_input, most_room, self._config),
         )
 
     def _book(self, bill: Bill, size: Size, likely: float) -> None:

@@ -85,7 +85,7 @@ class Identity(Value):
     """Who a judge is. It holds no secret, and finding it out loads no weights."""
 
     name: str
-    """As the user would name it, such as `openai:gpt-4.1-mini`."""
+    """As the user would name it, such as `openai:gpt-6-luna`."""
     model: str
     fingerprint: str
     """A hash of all that can change a reply: weights, URL, adapter, number type."""

@@ -279,6 +279,14 @@ def test_a_long_outage_stops_the_run_and_loses_nothing(server, monkeypatch):
     assert (scores(score(server)), server.sizes) == ([1, 2, 3, 4, 5], [5])
 
 
+@pytest.mark.parametrize("step", ["upload", "status", "download"])
+@pytest.mark.parametrize("fault", [error(503, "Busy."), Scripted(hang_up=True)])
+def test_a_step_that_fails_once_is_tried_again(server, monkeypatch, step, fault):
+    monkeypatch.setattr("judgekit.judges.served.client.FIRST_WAIT", 0.001)
+    server.before[step] = first(1, fault)
+    assert (scores(score(server, settings={"retries": 1})), server.sizes) == ([1, 2, 3, 4, 5], [5])
+
+
 def test_a_server_s_refusal_names_its_cause_and_not_the_key(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "a-key-for-the-test")
     server.before["upload"] = lambda: error(404, "Not found.")

@@ -13,7 +13,7 @@ CRITICAL = make_result("<!channel>", passed=False, critical=["role_overreach"], 
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(webhook, "_WAIT", lambda _: 0)
+    monkeypatch.setattr(webhook, "_WAITS", (0, 0, 0))
 
 
 def test_a_critical_failure_is_posted_while_the_run_goes_on():

@@ -86,6 +86,20 @@ def test_the_limit_holds_and_most_of_it_is_used(vendor, limit, options):
     assert limit / 2 < vendor.billed <= limit
 
 
+@pytest.mark.parametrize("batch", [False, True])
+def test_writes_to_the_prompt_cache_cost_a_quarter_more(batch):
+    details = {"cache_write_tokens": 1600}
+    usage = {"prompt_tokens": 2000, "completion_tokens": 1, "prompt_tokens_details": details}
+    with BatchServer(lambda _: completion("10", [{"10": 0.9}]) | {"usage": usage}) as server:
+        options = {"judge": JudgeConfig(model="openai:m", base_url=server.url, **PRICES)}
+        options["batch"], share = batch, 0.5 if batch else 1
+        (result,) = judgekit.score(write_rubric(), ROWS[:1], **options)
+        assert result.usage.cost == pytest.approx(share * (0.4 + 1.6 * 1.25 + 0.004))
+        long = {"response": "word " * 4000}  # It would fit at the plain price.
+        with pytest.raises(RunStopped, match="cost past"):
+            judgekit.score(write_rubric(), long, max_cost=share * 4.7, **options)
+
+
 def test_a_limit_too_small_for_one_thought_stops_before_it():
     vendor = Vendor(thinks=3000)
     with ScriptedServer(vendor) as server:

@@ -50,8 +50,10 @@ class BatchServer(ScriptedServer):
     errors. `before` and `after` map a step to a function whose answer, if any, replaces the step's.
     """
 
-    def __init__(self, handler):
-        super().__init__(lambda body: (self.probe if is_probe(body) else self.reply)(body))
+    def __init__(self, handler, **options):
+        super().__init__(
+            lambda body: (self.probe if is_probe(body) else self.reply)(body), **options
+        )
         self.reply, self.probe = handler, probed
         self.ending = lambda requests: ("completed", len(requests), [])
         self.before, self.after = {}, {}

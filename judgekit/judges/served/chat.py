@@ -1,20 +1,23 @@
 """One chat request, from its first attempt to a reply or a failure."""
 
+import logging
+from collections.abc import Collection
 from dataclasses import replace
 
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.probe import probes
 from judgekit.judges.protocol import Failure, Reply, Request
 from judgekit.judges.served import dialect
+from judgekit.judges.served.bodies import Adjustments, Body, chat_body
 from judgekit.judges.served.client import Client
-from judgekit.judges.served.dialect import Adjustments, Body
 from judgekit.judges.served.endpoint import Endpoint
-from judgekit.judges.served.exchange import Exchange
 from judgekit.judges.served.metadata import Metadata
-from judgekit.judges.served.negotiation import Negotiation
+from judgekit.judges.served.negotiation import Exchange, Negotiation
 from judgekit.judges.served.problems import Kind, Problem
 from judgekit.judges.served.replies import Completion
 from judgekit.judges.served.truncation import OllamaContext, Prompt, lost_messages, was_cut
+
+log = logging.getLogger(__name__)
 
 _MOST_CHANGES = 16
 _TEST_TOKENS = 16  # enough output for thinking to show
@@ -46,7 +49,22 @@ class ChatApi:
         return outcome.as_answer(exchange.usage)
 
     async def _negotiate(self, exchange: Exchange) -> Completion | Problem:
+        """Find a form of the request that works, and adopt it for those that follow."""
+        outcome = await self._adjust(exchange)
+        if isinstance(outcome, Completion):
+            if "logprobs" in exchange.trying:
+                outcome = await self._without_reasoning(exchange, outcome)
+            if exchange.request.tools and exchange.trying.get("reasoning_effort") == "none":
+                log.warning("%s is asked with its reasoning turned off.", self._config.model)
+            self._negotiation.adopt(exchange.trying)
+            self._negotiation.takes_logprobs |= "logprobs" in exchange.body
+        return outcome
+
+    async def _adjust(
+        self, exchange: Exchange, fixed: Collection[str] = ()
+    ) -> Completion | Problem:
         """Send the request, changing what the server objects to until nothing is left to change."""
+        made: list[Adjustments] = []
         for _ in range(_MOST_CHANGES):
             outcome = await self.client.send(
                 _PATH, lambda: self._body(exchange), exchange.read, lambda: self._ping(exchange)
@@ -56,12 +74,24 @@ class ChatApi:
             if isinstance(outcome, Completion) and await self._was_thinking(exchange, outcome):
                 continue
             changes = self._changes(exchange, outcome)
-            if changes.items() <= exchange.adjusted.items():
+            is_old = changes.items() <= exchange.adjusted.items() or changes in made
+            if is_old or changes.keys() & fixed:
                 break
+            made.append(changes)
             exchange.trying.update(changes)
-        if isinstance(outcome, Completion):
-            self._negotiation.adopt(exchange.trying)
-            self._negotiation.takes_logprobs |= "logprobs" in exchange.body
+        return outcome
+
+    async def _without_reasoning(self, exchange: Exchange, plain: Completion) -> Completion:
+        """A reply with the logprobs that `plain` lacks, if turning reasoning off gives one."""
+        changes = dialect.for_logprobs(exchange.adjusted, reasons=plain.thought)
+        if changes is None or "reasoning_effort" in (self._config.extra_body or {}):
+            return plain
+        trial = Exchange(exchange.request, dict(changes))
+        outcome = await self._adjust(trial, fixed=("logprobs", "reasoning_effort"))
+        exchange.pay_for(trial)
+        if not (isinstance(outcome, Completion) and outcome.tokens):
+            return plain
+        exchange.trying, exchange.adjusted, exchange.body = trial.trying, trial.adjusted, trial.body
         return outcome
 
     def _model(self, request: Request) -> Body:
@@ -112,7 +142,7 @@ class ChatApi:
     async def _check_size(self, exchange: Exchange) -> Problem | None:
         if self._ollama is None:
             return None
-        prompt = Prompt(dialect.chat_body(exchange.request, self._negotiation.adopted)["messages"])
+        prompt = Prompt(chat_body(exchange.request, self._negotiation.adopted)["messages"])
         return await self._ollama.before(prompt, lambda: self._refuses(exchange, prompt))
 
     async def _check_whole(self, exchange: Exchange, reply: Completion) -> Problem | None:

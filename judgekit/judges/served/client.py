@@ -9,9 +9,8 @@ from typing import NoReturn, TypeVar
 from judgekit.errors import RunStopped
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.cost import Size, billing
-from judgekit.judges.served.dialect import Body, size_of
-from judgekit.judges.served.endpoint import Endpoint, account_headers
-from judgekit.judges.served.pacing import ConcurrencyLimit, RateLimit
+from judgekit.judges.served.bodies import Body, size_of
+from judgekit.judges.served.endpoint import Endpoint
 from judgekit.judges.served.problems import Kind, Problem, diagnose
 from judgekit.judges.served.replies import Completion
 
@@ -25,7 +24,9 @@ _LONGEST_BACKOFF = 30
 _LONGEST_RETRY_AFTER = 300
 _BUSY_RETRY = 0.1  # the share of a retry that a 429 uses up while other requests succeed
 
-_RETRIED = (Kind.UNREACHABLE, Kind.TIMED_OUT, Kind.BUSY, Kind.BROKEN)
+_RECOVERY = 0.25  # slots regained with each success
+_WINDOW = 16  # about how many replies the share of 429s is averaged over
+_MOST_BUSY_SHARE = 0.15  # below this, stray 429s would slowly cut the limit to one
 
 # How many requests may fail in a row before a health check is sent.
 _MOST_FAILURES = {Kind.TIMED_OUT: 3, Kind.BUSY: 3, Kind.DENIED: 3, Kind.NOT_FOUND: 3}
@@ -38,8 +39,8 @@ class Client:
     def __init__(self, endpoint: Endpoint, config: JudgeConfig) -> None:
         from judgekit.judges.served.transport import Transport  # aiohttp is slow to import.
 
-        headers = account_headers(endpoint) | endpoint.headers
-        self._transport = Transport(endpoint, headers, config.timeout)
+        headers = endpoint.account_headers | endpoint.headers
+        self._transport = Transport(endpoint.base, headers, config.timeout, endpoint.redact)
         self._endpoint = endpoint
         self._retries = config.retries
         self._slots = ConcurrencyLimit(config.concurrency)
@@ -71,7 +72,7 @@ class Client:
                 if check and outcome.kind is Kind.TIMED_OUT:
                     await self._stop_if_hung(outcome, responses, check)
                 busy = outcome.kind is Kind.BUSY
-                wait = _backoff(tries) if outcome.wait is None else outcome.wait
+                wait = backoff(tries) if outcome.wait is None else outcome.wait
                 if busy:
                     await asyncio.sleep(wait)  # keeping the slot, so that no other request takes it
             if not busy:
@@ -97,7 +98,7 @@ class Client:
         self._responses += outcome.kind is not Kind.TIMED_OUT
         if outcome.kind in (Kind.BAD_KEY, Kind.NO_QUOTA):
             self.stop(outcome)
-        elif outcome.kind in _RETRIED and (outcome.wait or 0) > _LONGEST_RETRY_AFTER:
+        elif outcome.is_passing and (outcome.wait or 0) > _LONGEST_RETRY_AFTER:
             self.stop(outcome, f"It asks for a wait of {outcome.wait:,.0f} seconds.")
         elif outcome.kind is Kind.BUSY:
             self._slots.back_off(sent_at)
@@ -107,7 +108,7 @@ class Client:
         async with billing(size) as bill:
             self._raise_if_stopped()  # The run may have stopped during the wait for its budget.
             bill.outcome = "lost"
-            response = await self._transport.send(path, body)
+            response = await self._transport.send(self._endpoint.url(path), body)
             if isinstance(response, Problem):
                 problem = response
             elif response.ok and (value := read(response.content)) is not None:
@@ -125,7 +126,7 @@ class Client:
         # A server that has answered gets time to restart. Otherwise the address is likely wrong.
         never_there = problem.kind is Kind.UNREACHABLE and not self._successes
         most = min(self._retries, 1) if never_there else self._retries
-        return problem.kind in _RETRIED and tries < most
+        return problem.is_passing and tries < most
 
     async def _stop_if_hung(self, problem: Problem, responses: int, check: HealthCheck) -> None:
         """If nothing has come back since a request went out, see whether anything can."""
@@ -176,5 +177,54 @@ class Client:
         await self._transport.aclose()
 
 
-def _backoff(tries: float) -> float:
+def backoff(tries: float) -> float:
     return min(FIRST_WAIT * 2.0 ** min(tries, 16), _LONGEST_BACKOFF) * random.uniform(0.5, 1)
+
+
+class ConcurrencyLimit:
+    """A cap on requests in flight that halves when the server is busy, and slowly recovers."""
+
+    def __init__(self, cap: int) -> None:
+        self._cap = cap
+        self._limit = float(cap)
+        self._free = asyncio.Semaphore(cap)
+        self._withheld = 0
+        self._last_cut = 0.0
+        self._busy_share = 0.0
+
+    async def __aenter__(self) -> None:
+        await self._free.acquire()
+        while self._cap - self._withheld > int(self._limit):
+            self._withheld += 1
+            await self._free.acquire()
+
+    async def __aexit__(self, *exception: object) -> None:
+        self._free.release()
+
+    def back_off(self, sent_at: float) -> None:
+        self._busy_share += (1 - self._busy_share) / _WINDOW
+        # Requests sent before the last cut say nothing about the new limit.
+        if self._busy_share > _MOST_BUSY_SHARE and sent_at >= self._last_cut:
+            self._limit = max(self._limit / 2, 1)
+            self._last_cut = time.monotonic()
+
+    def recover(self) -> None:
+        self._busy_share -= self._busy_share / _WINDOW
+        self._limit = min(self._limit + _RECOVERY, self._cap)
+        if self._cap - self._withheld < int(self._limit):
+            self._withheld -= 1
+            self._free.release()
+
+
+class RateLimit:
+    """Spreads a minute's allowance evenly, since servers also count over shorter spans."""
+
+    def __init__(self, per_minute: float) -> None:
+        self._seconds_each = 60 / per_minute
+        self._next = 0.0
+
+    async def take(self, amount: float) -> None:
+        now = time.monotonic()
+        start = max(now, self._next)
+        self._next = start + amount * self._seconds_each
+        await asyncio.sleep(start - now)

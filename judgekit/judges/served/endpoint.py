@@ -18,7 +18,13 @@ _OPERATION = re.compile(r"/(chat/completions|responses)$")
 _SECRET_NAME = re.compile(r"key|secret|sig|pass|auth|code|token(?![si])", re.IGNORECASE)
 _KEY_SHAPE = re.compile(r"\bsk-[\w*-]{8,}")  # OpenAI echoes a key with its middle starred out
 _SHORTEST_SECRET = 4  # hiding a placeholder key such as "x" would make messages unreadable
-_SHORTEST_KEY = 12  # a shorter secret may be a word, such as "token" or "local"
+_SHORTEST_KEY = 12  # a shorter secret may be part of an ordinary word
+_WORD_OR_NUMBER = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[\d.]+")
+_WORD_START = r"(?<!\w)|\\[nt]"  # In JSON, a line ends in a letter.
+_CALLED_A_KEY = (
+    r"(?i:(?<![a-z])(?:bearer|(?:api.?)?key|token|password|secret|authorization)"
+    r"(?: is| was| provided)?[\s:=\\\"'`(]{1,6})"
+)
 
 
 @dataclass(frozen=True)
@@ -31,36 +37,44 @@ class Endpoint:
     key_variable: str
     query: dict[str, str] = field(repr=False)
     headers: dict[str, str] = field(repr=False)
+    account_headers: dict[str, str] = field(repr=False)
     secrets: tuple[str, ...] = field(repr=False)
 
     @property
     def hosted(self) -> bool:
         return self.azure or self.base == OPENAI_URL
 
-    def url(self, path: str) -> str:
+    def url(self, path: str, **more: str) -> str:
         """A path under the API, or with a leading slash, under the server's root."""
         start = self.base.removesuffix("/v1") if path.startswith("/") else f"{self.base}/"
-        return start + path + (f"?{urlencode(self.query)}" if self.query else "")
+        return start + path + (f"?{urlencode(self.query | more)}" if self.query or more else "")
 
     def redact(self, text: str) -> str:
         """A message of the server's or ours, fit to be shown."""
         text = self.without_keys(text)
         for secret in self.secrets:
-            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[hidden]", text)
+            if len(secret) >= _SHORTEST_SECRET:
+                text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[hidden]", text)
         return _KEY_SHAPE.sub("[hidden]", text)
 
     def without_keys(self, text: str) -> str:
-        """A judge's reply with its secrets hidden, except any short enough to be a word."""
+        """A judge's reply with its secrets hidden."""
         for secret in self.secrets:
-            if len(secret) >= _SHORTEST_KEY:
-                text = text.replace(secret, "[hidden]")
+            if secret in text:
+                text = re.sub(_echo_of(secret), r"\1[hidden]", text)
         return text
 
 
-def account_headers(endpoint: Endpoint) -> dict[str, str]:
-    """The headers that OpenAI's own clients take from the environment. Ollama gets none."""
-    if endpoint.ollama:
-        return {}
+def _echo_of(secret: str) -> str:
+    """A pattern for a secret where it cannot be ordinary text. Its group is what precedes it."""
+    if len(secret) >= _SHORTEST_KEY:
+        return f"(){re.escape(secret)}"
+    is_ordinary = len(secret) < _SHORTEST_SECRET or _WORD_OR_NUMBER.fullmatch(secret)
+    return rf"({_CALLED_A_KEY if is_ordinary else _WORD_START}){re.escape(secret)}(?!\w)"
+
+
+def _account_headers() -> dict[str, str]:
+    """The headers that OpenAI's own clients take from the environment."""
     lines = [
         f"OpenAI-Organization: {os.environ.get('OPENAI_ORG_ID', '')}",
         f"OpenAI-Project: {os.environ.get('OPENAI_PROJECT_ID', '')}",
@@ -96,7 +110,7 @@ def find_endpoint(config: JudgeConfig) -> Endpoint:
     variable = config.api_key_env or _usual_variable(ollama, azure)
     # Ollama gets a key only when the config names one.
     key = "" if ollama and not config.api_key_env else _read_key(variable, config)
-    headers = _sign_in(key, url, azure)
+    headers, account = _sign_in(key, url, azure), {} if ollama else _account_headers()
     return Endpoint(
         model=model,
         base=f"{url.scheme}://{url.netloc.rpartition('@')[2].lower()}{path}",
@@ -105,7 +119,8 @@ def find_endpoint(config: JudgeConfig) -> Endpoint:
         key_variable=variable,
         query=query,
         headers=headers,
-        secrets=_secrets(key, url, query, headers),
+        account_headers=account,
+        secrets=_secrets(key, url, query, account | headers),
     )
 
 
@@ -165,9 +180,9 @@ def _sign_in(key: str, url: SplitResult, azure: bool) -> dict[str, str]:
 def _secrets(
     key: str, url: SplitResult, query: dict[str, str], headers: dict[str, str]
 ) -> tuple[str, ...]:
-    found = {key, unquote(url.password or url.username or "")}
-    found |= {value.rpartition(" ")[2] for value in headers.values()}
-    found |= {value for name, value in query.items() if name != "api-version"}
+    found = {value for name, value in query.items() if name != "api-version"}
+    found |= {v.rpartition(" ")[2] for name, v in headers.items() if _SECRET_NAME.search(name)}
     found = {secret for secret in found if len(secret) >= _SHORTEST_SECRET}
+    found |= {key, unquote(url.password or url.username or "")} - {""}
     found |= {urlencode({"": secret})[1:] for secret in found}
     return tuple(sorted(found, key=len, reverse=True))

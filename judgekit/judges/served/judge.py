@@ -153,7 +153,9 @@ class ServedJudge:
     async def _describe(self) -> Metadata:
         if self._metadata is None:
             async with self._on_loop().describing:
-                self._metadata = self._metadata or await describe(self._endpoint)
+                self._metadata = self._metadata or await describe(
+                    self._endpoint, self._config.timeout
+                )
         return self._metadata
 
     async def _chat(self) -> ChatApi:
@@ -176,7 +178,9 @@ class ServedJudge:
             return metadata
         current = self._on_loop()
         async with current.describing:
-            again = current.second_look = current.second_look or await describe(self._endpoint)
+            again = current.second_look = current.second_look or await describe(
+                self._endpoint, self._config.timeout
+            )
         if self._identity(again).fingerprint == expected.fingerprint:
             return again
         why = (

@@ -71,7 +71,8 @@ def _names(number: int | str, path: str) -> tuple[str, ...]:
     return str(number), path, PurePath(path).name, PurePath(path).stem
 
 
-async def describe(endpoint: Endpoint) -> Metadata:
+async def describe(endpoint: Endpoint, timeout: float) -> Metadata:
+    """`timeout` is how long a server may take to load the model."""
     if endpoint.hosted:
         return Metadata()
     paths = ["/api/tags", "models"] if endpoint.ollama else ["/api/tags", "models", "/props"]
@@ -79,6 +80,8 @@ async def describe(endpoint: Endpoint) -> Metadata:
     tags, models = _entries(answers[0], "models"), _entries(answers[1], "data")
     digest = _text(_entry_for(endpoint, tags).get("digest"))
     match answers:
+        case [_, _, {"role": "router"}]:
+            return await _llama_router(endpoint, timeout)
         case [_, _, {"model_path": str(weights), **props}]:
             return await _llama_server(endpoint, weights, props.get("default_generation_settings"))
     lost = [answer is _NO_ANSWER for answer in answers]
@@ -98,8 +101,19 @@ async def ollama_context(endpoint: Endpoint) -> int | None:
     return _size(_entry_for(endpoint, _entries(loaded, "models")).get("context_length"))
 
 
-async def _llama_server(endpoint: Endpoint, weights: str, settings: object) -> Metadata:
-    (listed,) = await _get(endpoint, "/lora-adapters")
+async def _llama_router(endpoint: Endpoint, timeout: float) -> Metadata:
+    """It loads the model that is named, and passes the question on to that model's own server."""
+    match await _get(endpoint, "/props", timeout=timeout, model=endpoint.model):
+        case [{"model_path": str(weights), **props}] if props.get("role") != "router":
+            settings = props.get("default_generation_settings")
+            return await _llama_server(endpoint, weights, settings, model=endpoint.model)
+    return Metadata("llama-server", incomplete=True)
+
+
+async def _llama_server(
+    endpoint: Endpoint, weights: str, settings: object, **query: str
+) -> Metadata:
+    (listed,) = await _get(endpoint, "/lora-adapters", timeout=_SECONDS, **query)
     adapters = tuple(
         (entry["id"], str(entry.get("path")))
         for entry in (listed if isinstance(listed, list) else ())
@@ -137,13 +151,15 @@ def _entry_for(endpoint: Endpoint, entries: list[dict[str, Any]]) -> dict[str, A
     return {}
 
 
-async def _get(endpoint: Endpoint, *paths: str) -> list[object]:
+async def _get(
+    endpoint: Endpoint, *paths: str, timeout: float = _SECONDS, **query: str
+) -> list[object]:
     from judgekit.judges.served.transport import Transport  # aiohttp is slow to import.
 
     async def get(path: str) -> object:
         for attempt in range(_TRIES):
             await asyncio.sleep(0.1 * attempt)
-            response = await transport.send(path)
+            response = await transport.send(endpoint.url(path, **query))
             if isinstance(response, Problem):
                 if response.kind is Kind.UNREACHABLE:
                     break
@@ -151,7 +167,8 @@ async def _get(endpoint: Endpoint, *paths: str) -> list[object]:
                 return _json(response.content) if response.ok else None
         return _NO_ANSWER
 
-    async with aclosing(Transport(endpoint, endpoint.headers, _SECONDS)) as transport:
+    transport = Transport(endpoint.base, endpoint.headers, timeout, endpoint.redact)
+    async with aclosing(transport):
         return await asyncio.gather(*map(get, paths))
 
 

@@ -46,6 +46,11 @@ class Problem:
     """The model may have run, though no count of its tokens came back."""
 
     @property
+    def is_passing(self) -> bool:
+        """The same request may work later."""
+        return self.kind in (Kind.UNREACHABLE, Kind.TIMED_OUT, Kind.BUSY, Kind.BROKEN)
+
+    @property
     def ran_out_of_room(self) -> bool:
         """OpenAI answers 400 when reasoning uses up a small limit on the reply."""
         return _OUT_OF_ROOM in self.message

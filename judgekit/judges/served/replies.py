@@ -11,7 +11,7 @@ from pydantic import Field, OnErrorOmit, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from judgekit.judges.protocol import Reply, Token
-from judgekit.judges.served.control import is_end_of_turn
+from judgekit.judges.served.bodies import is_end_of_turn
 from judgekit.judges.served.endpoint import Endpoint
 from judgekit.messages import Function, ToolCall
 from judgekit.samples.reasoning import reasoning_end
@@ -69,11 +69,16 @@ class _Details(TypedDict):
     reasoning_tokens: _Count
 
 
+class _PromptDetails(TypedDict):
+    cache_write_tokens: _Count
+
+
 class _Usage(TypedDict, total=False):
     prompt_tokens: OnErrorOmit[_Count]
     completion_tokens: OnErrorOmit[_Count]
     total_tokens: OnErrorOmit[_Count]
     completion_tokens_details: OnErrorOmit[_Details]
+    prompt_tokens_details: OnErrorOmit[_PromptDetails]
 
 
 class _Completion(TypedDict):
@@ -110,11 +115,17 @@ class Completion:
     input_tokens: int
     output_tokens: int
     """Reasoning included."""
+    cache_write_tokens: int
     calls: Sequence[_Call] = ()
 
     @property
     def usage(self) -> Usage:
-        return Usage(requests=1, input_tokens=self.input_tokens, output_tokens=self.output_tokens)
+        return Usage(
+            requests=1,
+            input_tokens=self.input_tokens,
+            output_tokens=self.output_tokens,
+            cache_write_tokens=self.cache_write_tokens,
+        )
 
     def as_reply(self, endpoint: Endpoint, adjusted: Mapping[str, Any], usage: Usage) -> Reply:
         """Safe to store: if the server echoed a key, it is hidden and the tokens are dropped."""
@@ -125,7 +136,7 @@ class Completion:
             tool_calls=tuple(_tool_call(call, endpoint) for call in self.calls),
             cut_off=self.cut_off,
             refusal=self.refusal and endpoint.redact(self.refusal),
-            model=self.model,
+            model=self.model and endpoint.without_keys(self.model),
             adjustments=dict(adjusted) or None,
             usage=usage,
         )
@@ -140,9 +151,9 @@ def read_completion(content: bytes, prefill: str = "") -> Completion | None:
     if body.get("error"):
         return None
     choice, usage = body["choices"][0], body.get("usage", {})
-    message, ending = choice.get("message", {}), choice.get("finish_reason")
+    message, ending = choice.get("message", {}), choice.get("finish_reason", "")
     refusal = message.get("refusal") or None
-    if ending in ("content_filter", "refusal"):
+    if ending.startswith(("content_filter", "refusal")):  # Gemini adds its reason.
         refusal = refusal or "The server's content filter stopped the reply."
     if ending in ("error", "abort") or not (message or refusal or ending == "length"):
         return None
@@ -151,6 +162,7 @@ def read_completion(content: bytes, prefill: str = "") -> Completion | None:
     apart = bool(message.get("reasoning") or message.get("reasoning_content"))
     hidden = usage.get("completion_tokens_details", {"reasoning_tokens": 0})["reasoning_tokens"]
     read, written = usage.get("prompt_tokens", 0), usage.get("completion_tokens", 0)
+    prompt = usage.get("prompt_tokens_details", {"cache_write_tokens": 0})
     if read:  # Some servers bill for reasoning that shows only in the total.
         written = max(written, usage.get("total_tokens", 0) - read)
     tokens = _tokens(choice["logprobs"]["content"]) if "logprobs" in choice else ()
@@ -168,6 +180,7 @@ def read_completion(content: bytes, prefill: str = "") -> Completion | None:
         from_ollama=body.get("system_fingerprint") == "fp_ollama",
         input_tokens=read,
         output_tokens=max(written, hidden),
+        cache_write_tokens=min(prompt["cache_write_tokens"], read),
         calls=message.get("tool_calls", ()),
     )
 

@@ -1,28 +1,27 @@
-"""HTTP to one server, with the proxy and the certificates that the environment names."""
+"""The one HTTP client, with the proxy and the certificates that the environment names."""
 
 import asyncio
 import ipaddress
 import json
+import os
 import ssl
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager, suppress
+from typing import IO, Any, NamedTuple
 from urllib.parse import SplitResult, urlsplit
-from urllib.request import getproxies
+from urllib.request import getproxies, getproxies_environment, proxy_bypass
 
 import aiohttp
+import truststore
+from yarl import URL
 
 from judgekit.errors import InputError
-from judgekit.judges.served.endpoint import Endpoint
 from judgekit.judges.served.problems import Kind, Problem
 
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS, _LONGEST_TRANSFER = 10, 3600
+_LOOPBACK = "localhost,127.0.0.0/8,::1"
 _NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
-_HEADERS = {
-    "Accept": "application/json",
-    "Content-Type": "application/json",
-    "User-Agent": "judgekit",
-}
+_HEADERS = {"Accept": "application/json", "User-Agent": "judgekit"}
 
 
 class Response(NamedTuple):
@@ -36,38 +35,62 @@ class Response(NamedTuple):
 
 
 class Transport:
-    """It belongs to one event loop."""
+    """It talks to one server, belongs to one event loop, and follows no redirect."""
 
-    def __init__(self, endpoint: Endpoint, headers: Mapping[str, str], timeout: float) -> None:
-        self._endpoint = endpoint
-        self._timeout = timeout
+    def __init__(
+        self, base: str, headers: Mapping[str, str], timeout: float, redact: Callable[[str], str]
+    ) -> None:
+        self._timeout, self._redact = timeout, redact
         # Sent with each request: aiohttp copies a session's own headers into a proxy's CONNECT.
         self._headers = {**_HEADERS, **headers}
-        self._proxy = _proxy_for(urlsplit(endpoint.base))
-        secure = any(url.startswith("https") for url in (endpoint.base, self._proxy or ""))
+        self._json_headers = {"Content-Type": "application/json", **self._headers}
+        self._proxy = _proxy_for(urlsplit(base))
+        secure = any(url.lower().startswith("https") for url in (base, self._proxy or ""))
         self._session = aiohttp.ClientSession(
             # The caller caps the requests in flight, so the pool has no limit of its own.
             connector=aiohttp.TCPConnector(limit=0, ssl=_certificates() if secure else True),
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
         )
 
-    async def send(self, path: str, body: Mapping[str, Any] | None = None) -> Response | Problem:
+    async def send(
+        self, url: str | URL, body: Mapping[str, Any] | None = None
+    ) -> Response | Problem:
         """One POST, or a GET if there is no body."""
+        data = None if body is None else json.dumps(body).encode()
         try:
             async with (
                 asyncio.timeout(self._timeout),
-                self._session.request(
-                    "GET" if body is None else "POST",
-                    self._endpoint.url(path),
-                    data=None if body is None else json.dumps(body).encode(),
-                    headers=self._headers,
-                    proxy=self._proxy,
-                    allow_redirects=False,
-                ) as response,
+                self._request(url, data, headers=self._json_headers) as response,
             ):
                 return Response(response.status, response.headers, await response.read())
         except (aiohttp.ClientError, OSError) as error:
             return self._explain(error)
+
+    async def transfer(
+        self, url: str, form: aiohttp.FormData | None = None, into: IO[bytes] | None = None
+    ) -> Response | Problem:
+        """Upload a form's file, or download into one. Only a silence counts against the timeout."""
+        patience = aiohttp.ClientTimeout(
+            _LONGEST_TRANSFER, sock_connect=_CONNECT_SECONDS, sock_read=self._timeout
+        )
+        try:
+            async with self._request(
+                url, form, headers=self._headers, timeout=patience
+            ) as response:
+                if into and response.status == 200:
+                    async for chunk in response.content.iter_any():
+                        into.write(chunk)
+                return Response(response.status, response.headers, await response.content.read())
+        except (aiohttp.ClientError, TimeoutError) as error:
+            return self._explain(error)
+
+    def _request(
+        self, url: str | URL, data: object, **options: Any
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        method = "GET" if data is None else "POST"
+        return self._session.request(
+            method, url, data=data, proxy=self._proxy, allow_redirects=False, **options
+        )
 
     def _explain(self, error: Exception) -> Problem:
         if type(error) is TimeoutError:
@@ -75,7 +98,7 @@ class Transport:
             return Problem(Kind.TIMED_OUT, message, may_be_billed=True)
         # These errors' own text holds a URL, and a proxy's URL may hold a password.
         said = error.message if isinstance(error, aiohttp.ClientResponseError) else str(error)
-        said = self._endpoint.redact(said)[:200] or type(error).__name__
+        said = self._redact(said)[:200] or type(error).__name__
         if isinstance(error, aiohttp.ClientHttpProxyError):
             return Problem(Kind.UNREACHABLE, f"The proxy answered HTTP {error.status}: {said}")
         if isinstance(error, _NOT_CONNECTED):
@@ -87,17 +110,23 @@ class Transport:
 
 
 def _certificates() -> ssl.SSLContext:
-    """SSL_CERT_FILE, SSL_CERT_DIR or the system's store: the same as for the Batch API."""
-    import httpx2
-
-    return httpx2.create_ssl_context()
+    if file := os.environ.get("SSL_CERT_FILE"):
+        return ssl.create_default_context(cafile=file)
+    if folder := os.environ.get("SSL_CERT_DIR"):
+        return ssl.create_default_context(capath=folder)
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def _proxy_for(url: SplitResult) -> str | None:
     # aiohttp's `trust_env` looks this up again for every request, and ignores ALL_PROXY.
     proxies = getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or any(_exempts(entry, url) for entry in proxies.get("no", "").split(",")):
+    # macOS and Windows have a proxy among their own settings, with a list of exceptions.
+    is_systems = not getproxies_environment()
+    exempt = _LOOPBACK if is_systems else proxies.get("no", "")
+    if not proxy or any(_exempts(entry, url) for entry in exempt.split(",")):
+        return None
+    if is_systems and proxy_bypass(url.hostname or ""):
         return None
     proxy = proxy if "://" in proxy else f"http://{proxy}"
     with suppress(ValueError):

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from judgekit.judges.served.dialect import Body
+from judgekit.judges.served.bodies import Body
 from judgekit.judges.served.endpoint import Endpoint
 from judgekit.judges.served.metadata import ollama_context
 from judgekit.judges.served.problems import Kind, Problem

@@ -6,7 +6,7 @@ import pytest
 from judgekit.errors import RunStopped
 from judgekit.judges import tokens
 from judgekit.judges.protocol import Reply
-from judgekit.judges.served.pacing import ConcurrencyLimit
+from judgekit.judges.served.client import ConcurrencyLimit
 from tests.support.served import ask, ask_all, in_turn, request
 from tests.support.server import Scripted, ScriptedServer, completion, error
 

@@ -1,7 +1,7 @@
 import pytest
 
 from judgekit.judges.protocol import Failure
-from judgekit.judges.served.control import defuse
+from judgekit.judges.served.bodies import defuse
 from tests.support.served import ask, ask_all, finish, in_turn, judge_at, request
 from tests.support.server import Scripted, ScriptedServer, completion, error
 

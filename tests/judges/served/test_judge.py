@@ -187,6 +187,30 @@ def test_a_key_that_a_server_echoes_in_its_reply_is_hidden(monkeypatch):
     assert (reply.text, reply.tokens) == ("got [hidden]", ())
 
 
+@pytest.mark.parametrize(
+    ("key", "said", "shown"),
+    [
+        ("hunter22", "got hunter22, not hunter222", "got [hidden], not hunter222"),
+        ("sk-1", r'{"why": "a\nsk-1"}', r'{"why": "a\n[hidden]"}'),
+        ("qZxWv", "qZxWv", "[hidden]"),
+        ("local", "A local shop. Bearer local", "A local shop. Bearer [hidden]"),
+        ("EMPTY", "EMPTY, as the api_key is 'EMPTY'", "EMPTY, as the api_key is '[hidden]'"),
+        ("80", '{"score": 80, "key": "80"}', '{"score": 80, "key": "[hidden]"}'),
+        ("x", "A monkey x 2. Key: x", "A monkey x 2. Key: [hidden]"),
+    ],
+)
+def test_a_short_key_is_hidden_where_it_is_not_ordinary_text(monkeypatch, key, said, shown):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    with ScriptedServer(completion(said)) as server:
+        assert ask(server.url).text == shown
+
+
+def test_a_key_in_a_custom_header_is_hidden_too(monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Gateway-Key: {KEY}\nX-Route: fast")
+    with ScriptedServer(error(400, f"{KEY} is too fast")) as server:
+        assert ask(server.url).message == "HTTP 400: [hidden] is too fast"
+
+
 def test_a_placeholder_key_that_is_a_word_garbles_nothing(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "token")
     refusal = error(400, "'max_tokens' is not supported. Use 'max_completion_tokens'.")

@@ -2,7 +2,7 @@ import copy
 
 import pytest
 
-from judgekit.judges.served.schemas import response_format
+from judgekit.judges.served.bodies import response_format
 
 
 def test_a_strict_schema_closes_every_object_and_keeps_its_order():

@@ -12,7 +12,7 @@ from judgekit.errors import InputError, RunStopped
 from judgekit.values import digest
 from tests.support.judges import judge_server
 from tests.support.rubrics import judged, write_rubric
-from tests.support.served import ask, judge_at
+from tests.support.served import ask, ask_all, judge_at, request
 from tests.support.server import Scripted, ScriptedServer, completion, error
 
 OK = completion("ok")
@@ -141,3 +141,80 @@ def test_the_github_actions_example_saves_its_store_when_a_step_fails():
     assert restore < score < save
     assert steps[save]["if"].startswith("${{ always()")
     assert steps[save]["with"].items() <= steps[restore]["with"].items()
+
+
+def reasons_by_default(shows_it=True, efforts=("none", "low")):
+    """As OpenAI's models from gpt-5.5 on, which take some parameters only with reasoning off."""
+
+    def answer(body):
+        reasoning = body.get("reasoning_effort") != "none"
+        unknown = ["logprobs", "temperature"] * reasoning + ["max_tokens", "chat_template_kwargs"]
+        if name := next((name for name in unknown if name in body), None):
+            return error(400, f"Unsupported parameter: '{name}'", param=name)
+        if body.get("reasoning_effort", "low") not in efforts:
+            return error(400, "Unsupported value: 'reasoning_effort'. Use 'low' or 'high'.")
+        if reasoning and "tools" in body:
+            said = "Function tools with reasoning_effort are not supported. Set it to 'none'."
+            return error(400, said, param="reasoning_effort")
+        if reasoning and shows_it and body["max_completion_tokens"] < 100:
+            return error(400, "Could not finish because the model output limit was reached.")
+        return completion("80", [{"80": 0.5, "90": 0.5}] if "logprobs" in body else None)
+
+    return answer
+
+
+@pytest.mark.parametrize("shows_it", [True, False])
+def test_a_model_that_reasons_by_default_gives_logprobs_with_reasoning_off(shows_it):
+    with ScriptedServer(reasons_by_default(shows_it)) as server:
+        for start in (0, 5):  # The second run finds its probe in the store, and negotiates anew.
+            rows = [{"response": str(n)} for n in range(start, start + 5)]
+            results = judgekit.score(write_rubric(), rows, judge="openai:m", base_url=server.url)
+            assert [result.score for result in results] == [pytest.approx(85)] * 5
+            assert sorted(result.usage.requests for result in results)[:4] == [1] * 4
+    assert server.requests[-1]["temperature"] == 0
+
+
+def test_a_model_that_must_reason_is_asked_for_logprobs_only_until_that_is_known():
+    with ScriptedServer(reasons_by_default(False, efforts=["low"])) as server:
+        first, second = ask_all(server.url, [request(top_logprobs=20)] * 2)
+    assert (first.text, second.text, second.usage.requests) == ("80", "80", 1)
+    assert "reasoning_effort" not in server.requests[-1]
+
+
+def test_reasoning_that_the_user_asks_for_is_not_traded_for_logprobs():
+    with ScriptedServer(reasons_by_default(False)) as server:
+        reply = ask(server.url, request(top_logprobs=20), extra_body={"reasoning_effort": "low"})
+    assert (reply.text, reply.tokens, reply.usage.requests) == ("80", (), 4)
+
+
+def test_tools_turn_reasoning_off_where_they_must_and_that_is_said(caplog):
+    asked = request(max_tokens=200, tools=[{"type": "function", "function": {"name": "look"}}])
+    with ScriptedServer(reasons_by_default()) as server:
+        replies = ask_all(server.url, [asked] * 3)
+    assert [reply.text for reply in replies] == ["80"] * 3
+    assert caplog.text.count("reasoning turned off") == 1
+    with ScriptedServer(reasons_by_default(efforts=["low"])) as server:
+        assert "Function tools" in ask(server.url, asked).message
+    assert len(server.requests) < 8
+
+
+def test_a_reply_that_gemini_filters_is_a_refusal_at_the_first_try():
+    filtered = {"choices": [{"index": 0, "finish_reason": "content_filter: PROHIBITED_CONTENT"}]}
+    with ScriptedServer(filtered) as server:
+        assert "content filter" in ask(server.url).refusal
+    assert len(server.requests) == 1
+
+
+def test_behind_llama_servers_router_the_named_model_is_identified():
+    def props(_):
+        if server.calls[-1].query != {"model": "m"}:
+            return {"role": "router", "model_path": "none"}
+        return {"model_path": "/x/a.gguf", "default_generation_settings": {"n_ctx": 512}}
+
+    routes = {"/props": props, "/lora-adapters": [{"id": 0, "path": "kind.gguf"}]}
+    with ScriptedServer(OK, routes) as server:
+        known = asyncio.run(judge_at(server.url).identify())
+        assert server.calls[-1].query == {"model": "m"}
+        unknown = asyncio.run(judge_at(server.url, "openai:other").identify())
+    assert (known.settings["weights"], known.context_tokens) == ("a.gguf", 512)
+    assert "weights" not in unknown.settings
