@@ -5,14 +5,13 @@ import errno
 import gc
 import importlib
 import logging
-import os
 import sys
 import traceback
-from contextlib import suppress
 from typing import Any
 
 import click
 
+from judgekit.cli.streams import discard, standard_streams
 from judgekit.errors import InputError, RunStopped, printable
 
 CHECK_FAILED, BAD_INPUT, UNFINISHED, BUG, INTERRUPTED = 1, 2, 3, 4, 130
@@ -50,6 +49,10 @@ class Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
 
+    def main(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+        with standard_streams():
+            return super().main(*args, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         _collect_less_often()
         try:
@@ -68,11 +71,11 @@ class Commands(click.Group):
         except (KeyboardInterrupt, click.Abort):
             _leave("Interrupted. Finished work is kept; the same command continues.", INTERRUPTED)
         except BrokenPipeError:
-            _drop_stdout()  # The reader left, as `head` does.
+            discard(sys.stdout)  # The reader left, as `head` does.
             sys.exit(UNFINISHED)
         except Exception as error:
             if isinstance(error, OSError) and error.errno in _NO_ROOM:
-                _drop_stdout()
+                discard(sys.stdout)
                 _leave(f"Stopped: Cannot write the output: {error.strerror}.", UNFINISHED)
             _leave(f"{traceback.format_exc()}This is a bug in judgekit. Please report it.", BUG)
 
@@ -89,12 +92,6 @@ def _collect_less_often() -> None:
     """By default the collector walks the imported modules over and over, and again at exit."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-
-
-def _drop_stdout() -> None:
-    """Python would complain again when it flushes at exit."""
-    with suppress(OSError):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _leave(message: str, status: int) -> None:

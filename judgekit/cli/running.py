@@ -9,6 +9,7 @@ from pathlib import Path
 from judgekit.cli.destination import Destination
 from judgekit.cli.main import UNFINISHED
 from judgekit.cli.output import console, print_json
+from judgekit.cli.streams import results_stream
 from judgekit.cli.views import card_view, estimate_view, summary_view
 from judgekit.errors import RunStopped
 from judgekit.files import atomic_write, check_stdout
@@ -47,7 +48,7 @@ def carry_out(
     if to_stdout:
         check_stdout(scorer.inputs(rows))
     saving = atomic_write(out, inputs=scorer.inputs(rows)) if out and not dry else None
-    with saving or nullcontext(sys.stdout if to_stdout else None) as file:
+    with saving or nullcontext(results_stream() if to_stdout else None) as file:
         destination = Destination(file, rows, out) if file else None
         last, stop, first_row = wait_for(_drain(scorer, rows, (*observers, tally.add), destination))
     summary = tally.summary()
