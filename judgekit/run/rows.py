@@ -21,6 +21,7 @@ BAD_ROWS_SHOWN = 5
 _KEPT_BYTES, _BYTES_A_ROW = 24 << 20, 4 << 10
 """Checked rows that fit in about this much memory are kept for the run, and not read again."""
 _UNGRADED = "Only the last reply is graded. --turns each grades the earlier ones too."
+_UNCHECKED = "`never` rules are not checked, since only a rubric that scores a persona checks them."
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,12 @@ class Rows:
             cases = (cases[0].about(label=not row.sample.label),)
         last_only = not self.pairs and self.settings.turns is None
         ungraded = (_UNGRADED,) if last_only and count_turns(row.sample) > 1 else ()
-        return Bound(cases, row.where, self.pairs, (*row.notices, *ungraded), layout=row.layout)
+        unchecked = (_UNCHECKED,) if row.sample.never and not self._checks_never() else ()
+        notices = (*row.notices, *ungraded, *unchecked)
+        return Bound(cases, row.where, self.pairs, notices, layout=row.layout)
+
+    def _checks_never(self) -> bool:
+        return any("persona" in r.inputs and not r.spec.pairwise for r in self.rubrics)
 
 
 def _refusal(bad: Sequence[Bound], count: int, *, alone: bool) -> InputError:

@@ -78,6 +78,12 @@ def test_rules_that_cannot_be_read_are_refused_in_a_persona_and_named_in_a_log(c
     assert "would not be checked" in caplog.text
 
 
+def test_a_rubric_with_no_persona_says_that_it_checks_no_rule(caplog):
+    judge = FakeJudge(lambda request: says({"90": 1}))
+    judgekit.score(write_rubric(), [ROW | {"never": ["delve"]}], judge=judge)
+    assert "`never` rules are not checked" in caplog.text
+
+
 @pytest.mark.parametrize("name", ["persona", "topics"])
 @pytest.mark.parametrize("value", ["@SOUL.md", "@missing.md"])
 def test_a_files_name_is_never_judged_as_the_text(name, value):
