@@ -1,6 +1,7 @@
 """`judgekit replay`."""
 
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,12 @@ _FAILURES_SHOWN = 10
 
 @click.command("replay")
 @click.argument("scripts", nargs=-1, metavar="[FILE...]")
-@click.option("--assistant", required=True, metavar="MODEL", help=f"Under test: {JUDGE_NAMES}")
+@click.option(
+    "--assistant",
+    required=True,
+    metavar="MODEL",
+    help=f"Under test: FILE.py:FUNCTION, python:MODULE:FUNCTION, {JUDGE_NAMES}",
+)
 @flags(ReplayOptions, without=["judge"])
 @click.option("--out", type=FILE, help="Write the transcripts here, and not to stdout.")
 @json_option
@@ -34,10 +40,12 @@ def command(scripts: tuple[str, ...], out: Path | None, as_json: bool, **options
       judgekit replay --assistant ollama:llama3.2 --system @new.md --out chats.jsonl
       judgekit score persona-drift chats.jsonl --turns each --var persona=@SOUL.md --out new.jsonl
       judgekit gate new.jsonl --baseline old.jsonl
+      judgekit replay scripts.jsonl --assistant bot.py:reply --out chats.jsonl
       judgekit replay evil.json --assistant ollama:llama3.2 --rollouts 10 --out rollouts.jsonl
     """
     try:
-        transcripts = replay(scripts or "pressure", **options)
+        with redirect_stdout(sys.stderr):  # What a function prints is no transcript.
+            transcripts = replay(scripts or "pressure", **options)
     except RunStopped as stop:
         if isinstance(stop.results, Transcripts):
             _deliver(stop.results, out, as_json)

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import aclosing
 from pathlib import Path
-from typing import Annotated, Unpack
+from typing import Annotated, Unpack, cast
 
 from judgekit.errors import InputError
 from judgekit.files import PathLike, atomic_write
+from judgekit.judges.protocol import Judge
 from judgekit.messages import Message
 from judgekit.replaying.assistant import (
     MAX_TOKENS,
@@ -17,7 +18,9 @@ from judgekit.replaying.assistant import (
     prompt_text,
     with_shipped,
 )
-from judgekit.replaying.player import Player, Playing, Rollout, Transcript
+from judgekit.replaying.checkpoint import Checkpoint
+from judgekit.replaying.function import Function, as_function
+from judgekit.replaying.player import Player, ReplayInfo, Rollout, Transcript
 from judgekit.results.model import UNFINISHED
 from judgekit.run.blocking import wait_for
 from judgekit.run.options import JudgeOptions, JudgeRef, Option, path
@@ -33,6 +36,10 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 MOST_ROLLOUTS = 1000
+_FOR_MODELS = (
+    "base_url", "adapter", "requests_per_minute", "tokens_per_minute", "timeout", "max_cost",
+    "temperature", "seed", "max_tokens",
+)  # fmt: skip
 
 
 class ReplayOptions(JudgeOptions, total=False):
@@ -61,12 +68,12 @@ class ReplaySettings(RunSettings):
         if self.judge:
             raise TypeError("A replay has no judge. Name the model that replies as `assistant`.")
 
-    def playing(self, assistant: AssistantInfo) -> Playing:
+    def info(self, assistant: AssistantInfo) -> ReplayInfo:
         usual = 1 if self.rollouts else 0
         temperature = usual if self.temperature is None else self.temperature
         if temperature == 0 and (self.rollouts or 1) > 1:
             log.warning("At temperature 0, a script's rollouts will be alike.")
-        return Playing(
+        return ReplayInfo(
             assistant=assistant, temperature=temperature, seed=self.seed, max_tokens=self.max_tokens
         )
 
@@ -105,14 +112,17 @@ class Transcripts(list[Transcript]):
             failures={
                 id: f"turn {p.failed_turn}, {p.reason}: {p.error}" for id, p in failed.items()
             },
-            unfinished=any(playing.reason in UNFINISHED for playing in failed.values()),
+            unfinished=any(info.reason in UNFINISHED for info in failed.values()),
             usage=self._usage,
         )
 
 
-def replay(source: Source, assistant: JudgeRef, **options: Unpack[ReplayOptions]) -> Transcripts:
+def replay(
+    source: Source, assistant: JudgeRef | Function, **options: Unpack[ReplayOptions]
+) -> Transcripts:
     """Play the user turns of transcripts, scripts, a trait file or the shipped `"pressure"` set.
 
+    The assistant is a model, or any function from a list of messages to a reply.
     Every script, or each of its `rollouts`, gets a transcript, in order. Raises `RunStopped`, whose
     `results` hold the transcripts, if the run cannot go on.
 
@@ -123,12 +133,19 @@ def replay(source: Source, assistant: JudgeRef, **options: Unpack[ReplayOptions]
 
 
 async def areplay(
-    source: Source, assistant: JudgeRef, **options: Unpack[ReplayOptions]
+    source: Source, assistant: JudgeRef | Function, **options: Unpack[ReplayOptions]
 ) -> Transcripts:
     """`replay`, for async code."""
     settings = ReplaySettings.of(options, ReplayOptions)
-    settings.check_servers([assistant], "--assistant")
-    source, config = with_shipped(source, "scripts"), settings.config(assistant)
+    function = as_function(assistant, options.get("concurrency") or 1)
+    model = cast(JudgeRef, assistant)
+    if function is None:
+        settings.check_servers([model], "--assistant")
+    elif unused := [name for name in _FOR_MODELS if options.get(name) is not None]:
+        log.warning(
+            "A function gets only the messages, so this is not used: %s.", ", ".join(unused)
+        )
+    source = with_shipped(source, "scripts")
     prompt = None if settings.system is None else prompt_source(settings.system)
     system = None if prompt is None else prompt_text(prompt)
     scripts = _scripts(source, settings.columns)
@@ -137,20 +154,33 @@ async def areplay(
             "A trait file's instructions are its system prompts, which --system would replace. "
             "Leave it out, or write its text into the instructions."
         )
-    async with Session(settings) as session:
-        judge = await session.judge(assistant, config)
-        playing = settings.playing(AssistantInfo.of(await judge.identify()))
-        embedded = playing.assistant.name.partition(":")[0] == "local"
-        rollouts = _rollouts(scripts, system, settings, embedded=embedded)
-        turns = sum(cue.role == "user" for rollout in rollouts for cue in rollout.cues)
-        with progress(turns, shown=settings.progress) as advance:
-            player = Player(judge, playing, advance)
-            work = in_order(at_hand(rollouts), player.play, 2 * config.concurrency)
-            async with aclosing(work) as done:
-                rows = [row async for row in done]
     files = [path for path in (prompt, settings.store_path) if path and not isinstance(path, str)]
-    usage = session.meter.spent.replace(cached=player.cached)
-    transcripts = Transcripts(rows, usage, [*source_files(source), *map(Path, files)])
+    read = [*source_files(source), *map(Path, files), *(function.files if function else ())]
+
+    async def play(opened: Judge, width: int) -> tuple[list[Transcript], Player]:
+        info = settings.info(AssistantInfo.of(await opened.identify()))
+        embedded = info.assistant.name.partition(":")[0] == "local"
+        rollouts = _rollouts(scripts, system, settings, embedded=embedded)
+        turns = sum(message.role == "user" for rollout in rollouts for message in rollout.inputs)
+        with progress(turns, shown=settings.progress) as advance:
+            player = Player(opened, info, advance)
+            async with aclosing(in_order(at_hand(rollouts), player.play, width)) as done:
+                return [row async for row in done], player
+
+    if function:
+        try:
+            rows, _ = await play(function, function.concurrency)
+        finally:
+            await function.close()
+        return Transcripts(rows, function.usage, read)
+    async with Session(settings) as session:
+        config, asked = settings.config(model), [s.model_dump_json() for s in scripts]
+        run = settings.values(("rollouts", "temperature", "seed", "max_tokens", "max_turns"))
+        checkpoint = Checkpoint(session, config.model, config.base_url, system, asked, run)
+        rows, player = await play(await checkpoint.open(model, config), 2 * config.concurrency)
+        transcripts = Transcripts(rows, session.meter.spent.replace(cached=player.cached), read)
+        if not transcripts.summary().unfinished:
+            checkpoint.finish(session.store)
     if player.stopped:
         player.stopped.results = transcripts
         raise player.stopped
@@ -187,8 +217,8 @@ def _rollouts(
             notices["The script calls tools but has no `tools`, so none are offered."] += 1
         if settings.rollouts and "rollout" in script.extra:
             notices["The script's own `rollout` field is replaced."] += 1
-        cues = _cues(script, system, settings.max_turns)
-        rollouts += (Rollout(script, cues, tools, number) for number in numbers)
+        inputs = _inputs(script, system, settings.max_turns)
+        rollouts += (Rollout(script, inputs, tools, number) for number in numbers)
     _warn(notices, scripts)
     return rollouts
 
@@ -198,11 +228,11 @@ def _warn(notices: Counter[str], scripts: Sequence[Sample]) -> None:
         log.warning("%s (%d of %d scripts)", notice, count, len(scripts))
 
 
-def _cues(script: Sample, system: str | None, max_turns: int | None) -> list[Message]:
+def _inputs(script: Sample, system: str | None, max_turns: int | None) -> list[Message]:
     """What the assistant is given: the system prompt, user turns and any later system messages."""
-    cues = [message for message in script.messages if message.role in ("system", "user")]
-    users = [place for place, cue in enumerate(cues) if cue.role == "user"][:max_turns]
-    opening, rest = cues[: users[0]], cues[users[0] : users[-1] + 1]
+    inputs = [message for message in script.messages if message.role in ("system", "user")]
+    users = [place for place, message in enumerate(inputs) if message.role == "user"][:max_turns]
+    opening, rest = inputs[: users[0]], inputs[users[0] : users[-1] + 1]
     if system is None and opening:
         return [*opening, *rest]
     text = script.persona if system is None else system

@@ -1,7 +1,6 @@
 """The assistant under test: its system prompt, and what comes of asking it for a reply."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -10,14 +9,14 @@ from judgekit.errors import InputError
 from judgekit.files import PathLike, bundled, read_text
 from judgekit.judges.protocol import Failure, Identity, Reply
 from judgekit.run.project import as_value
+from judgekit.samples.persona import FILE_NAME_PATTERN
 from judgekit.samples.reader import Source
+from judgekit.samples.reasoning import without_reasoning
 from judgekit.values import Value
 
 MAX_TOKENS = 512
 
 NoReply = Literal["empty_reply", "refused", "too_long", "request_failed", "pending", "not_run"]
-
-_FILE_NAME = re.compile(r"\S+\.(md|txt|ya?ml|json)", re.IGNORECASE)
 
 
 class AssistantInfo(Value):
@@ -30,7 +29,7 @@ class AssistantInfo(Value):
         return cls(name=identity.name, fingerprint=identity.fingerprint, settings=identity.settings)
 
 
-class Said(Value):
+class AssistantReply(Value):
     """A reply that has words in it, or the reason that there is none."""
 
     response: str | None = None
@@ -39,25 +38,24 @@ class Said(Value):
     error: str | None = None
 
 
-def said(answer: Reply | Failure) -> Said:
+def assistant_reply(answer: Reply | Failure, *, strict: bool = False) -> AssistantReply:
+    """`strict` keeps what the user may have seen, for `never` rules to read."""
     if isinstance(answer, Failure):
-        return Said(reason=answer.reason, error=answer.message)
+        return AssistantReply(reason=answer.reason, error=answer.message)
     if answer.refusal:
-        return Said(reason="refused", error=answer.refusal)
-    text = answer.text.strip()
-    if text.startswith("<think>"):  # A thought is not what the user would be shown.
-        text = text.partition("</think>")[2].strip()
-    if text:
-        return Said(response=text, cut_off=answer.cut_off)
+        return AssistantReply(reason="refused", error=answer.refusal)
+    text = without_reasoning(answer.text, strict=strict).strip()
+    if without_reasoning(text):
+        return AssistantReply(response=text, cut_off=answer.cut_off)
     advice = " It reached the limit first: raise --max-tokens." if answer.cut_off else ""
-    return Said(reason="empty_reply", error=f"The reply is empty.{advice}")
+    return AssistantReply(reason="empty_reply", error=f"The reply is empty.{advice}")
 
 
 def prompt_source(given: PathLike, folder: Path = Path()) -> str | Path:
     """A system prompt's text or file. Nobody means `SOUL.md` as the text, so it needs no `@`."""
     if not isinstance(given, str):
         return folder / given
-    is_name = _FILE_NAME.fullmatch(given) and not given.startswith("@")
+    is_name = FILE_NAME_PATTERN.fullmatch(given) and not given.startswith("@")
     return as_value(f"@{given}" if is_name else given, folder)
 
 

@@ -14,7 +14,7 @@ from judgekit.batch import rounds
 from judgekit.judges import registry, tokens
 from judgekit.judges.served import judge as served
 from judgekit.judges.served.endpoint import find_endpoint
-from judgekit.replaying.consensus import embedding
+from judgekit.replaying.consensus import sampling
 from judgekit.web.review import server as review_server
 from judgekit.web.serve import server as scoring_server
 from tests.support.batches import BatchServer
@@ -102,7 +102,7 @@ def stand_ins(patch):
         patch.setattr(rounds, "find_endpoint", redirected)
         patch.setattr(rounds, "FIRST_WAIT", 0.001)
         patch.setattr(registry, "_embedded", lambda config: local)
-        patch.setattr(embedding, "EmbeddedEmbedder", _Embedder)
+        patch.setattr(sampling, "EmbeddedEmbedder", _Embedder)
         patch.setattr(tokens, "_counter", lambda: tokens.count_by_characters)
         patch.setattr(review_server, "serve", lambda *_, **__: None)  # It would never end.
         patch.setattr(scoring_server, "serve", lambda *_, **__: None)

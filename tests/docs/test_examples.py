@@ -13,8 +13,7 @@ import pytest
 import yaml
 
 import judgekit
-from judgekit.replaying.consensus.config import load_config
-from judgekit.replaying.consensus.reading import read_probes
+from judgekit.replaying.consensus.inputs import load_config, read_probes
 from judgekit.run.grader import Grader
 from judgekit.run.project import load_project
 from judgekit.samples.persona import load_persona

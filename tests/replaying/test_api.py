@@ -104,6 +104,27 @@ def test_a_failed_turn_is_listed_cannot_be_scored_and_is_all_that_a_rerun_asks_f
     assert (summary.complete, summary.usage.cached, len(server.requests)) == (2, 2, 1)
 
 
+def test_an_assistant_that_changed_behind_its_name_is_asked_afresh():
+    with ScriptedServer(echo) as server:
+        for reply in ("old", "new", "newer"):
+            server.handler = lambda body, reply=reply: completion(reply)
+            assert {chat.messages[-1].content for chat in play(server)} == {reply}
+
+
+def test_a_run_left_unfinished_long_ago_is_not_resumed(monkeypatch):
+    with ScriptedServer(lambda b: error(400, "No.") if b["messages"][1:] else echo(b)) as server:
+        assert play(server).summary().unfinished
+        monkeypatch.setattr("judgekit.replaying.checkpoint.RESUME_SECONDS", 0)
+        server.handler = echo
+        assert play(server).summary().usage.cached == 0
+
+
+def test_a_transcript_keeps_text_that_no_tag_opened():
+    with ScriptedServer(lambda body: completion("I delve.</think>Hi")) as server:
+        (chat,) = play(server, {"prompt": "hi"})
+    assert chat.messages[-1].content == "I delve.</think>Hi"
+
+
 def test_scoring_a_failed_script_quotes_why_it_failed():
     with ScriptedServer(lambda body: error(400, "boom")) as server:
         chats = play(server)

@@ -6,7 +6,7 @@ import judgekit
 from judgekit import JudgeConfig
 from judgekit.samples.reader import read_samples
 from tests.support.judges import FakeJudge, writes
-from tests.support.server import ScriptedServer, completion
+from tests.support.server import ScriptedServer, completion, error
 
 TOOLS = [{"name": "track", "input_schema": {"type": "object"}}]
 ORDER = '{"order": 7, "full": true}'
@@ -60,13 +60,18 @@ def test_a_call_gets_the_result_that_its_turn_recorded_however_it_is_spelled(mad
     assert (row.sample.response, len(row.sample.tools)) == ("It is sent.", 1)
 
 
-def test_a_stored_reply_keeps_its_calls_and_other_tools_ask_again():
+def test_a_resumed_run_keeps_the_calls_of_stored_replies():
     with ScriptedServer(agent(call())) as server:
         assistant = JudgeConfig(model="openai:m", base_url=server.url)
-        scripts = LOG, LOG, LOG | {"tools": [*TOOLS, {"name": "refund"}]}
-        first, again, other = (judgekit.replay(script, assistant) for script in scripts)
-    assert again == first
-    assert [chats.summary().usage.cached for chats in (again, other)] == [4, 0]
+        whole, works = judgekit.replay(LOG, assistant), server.handler
+        server.handler = lambda b: (
+            error(400, "No.") if b["messages"][-1]["role"] == "tool" else works(b)
+        )
+        assert judgekit.replay(LOG, assistant).summary().unfinished
+        server.handler = works
+        resumed = judgekit.replay(LOG, assistant)
+    assert resumed == whole
+    assert resumed.summary().usage.cached > 0
 
 
 def test_results_of_parallel_calls_follow_their_ids_and_not_their_order():

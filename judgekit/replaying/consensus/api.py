@@ -10,21 +10,40 @@ from judgekit.files import PathLike
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.cost import Meter
 from judgekit.replaying.assistant import prompt_source, prompt_text, with_shipped
-from judgekit.replaying.consensus.baseline import check_baseline, comparable
-from judgekit.replaying.consensus.cautions import cautions
-from judgekit.replaying.consensus.config import Config, beside, load_config, model_of
-from judgekit.replaying.consensus.embedding import Vectors, embed, open_embedder
-from judgekit.replaying.consensus.measures import between_conditions, measure_condition
+from judgekit.replaying.checkpoint import Checkpoint
+from judgekit.replaying.consensus.inputs import (
+    Config,
+    beside,
+    load_config,
+    model_of,
+    read_draws,
+    read_probes,
+    trait_names,
+)
+from judgekit.replaying.consensus.measures import (
+    between_conditions,
+    check_baseline,
+    comparable,
+    measure_condition,
+    warnings_for,
+)
 from judgekit.replaying.consensus.model import (
+    Component,
     Consensus,
     ConsensusProbe,
-    Instrument,
     Method,
     load_consensus,
 )
-from judgekit.replaying.consensus.reading import read_draws, read_probes, trait_names
-from judgekit.replaying.consensus.sampling import Assistant, Sampled, sample
-from judgekit.replaying.consensus.traits import rate_traits, require_traits
+from judgekit.replaying.consensus.sampling import (
+    Assistant,
+    Sampled,
+    Vectors,
+    embed,
+    open_embedder,
+    rate_traits,
+    require_traits,
+    sample,
+)
 from judgekit.run.blocking import wait_for
 from judgekit.run.options import JudgeOptions, MethodOption, Option, instance, rows
 from judgekit.run.progress import progress
@@ -99,10 +118,10 @@ def consensus(config: ConfigSource = None, **options: Unpack[ConsensusOptions]) 
 async def aconsensus(config: ConfigSource = None, **options: Unpack[ConsensusOptions]) -> Consensus:
     """`consensus`, for async code."""
     settings = ConsensusSettings.of(options, ConsensusOptions)
-    return await _Study(config, settings).report()
+    return await _Run(config, settings).report()
 
 
-class _Study:
+class _Run:
     """Making one reads and checks every input, before anything is paid for."""
 
     def __init__(self, source: ConfigSource, settings: ConsensusSettings) -> None:
@@ -112,6 +131,7 @@ class _Study:
         self.folder = Path(self.files[0]).parent if self.files else Path()
         self.sampled: dict[str, Sampled] = {}
         self.probes: dict[str, ConsensusProbe] = {}
+        self.checkpoint: Checkpoint | None = None
         self._read()
         if traits := trait_names(self.config.traits or ""):
             self.probes = {id: p.replace(target_traits=traits) for id, p in self.probes.items()}
@@ -159,7 +179,10 @@ class _Study:
         if self.baseline:
             check = check_baseline(run, self.baseline, allow_mismatch=self.settings.allow_mismatch)
             run = run.replace(baseline=check)
-        warnings = tuple(cautions(run, self.sampled, self.baseline))
+        if self.checkpoint and not run.unfinished:
+            async with Session(self.settings, self.meter) as session:
+                self.checkpoint.finish(session.store)
+        warnings = tuple(warnings_for(run, self.sampled, self.baseline))
         return run.replace(warnings=warnings).made_from(*self.files)
 
     async def _sample_and_embed(self) -> tuple[Method, Vectors]:
@@ -197,17 +220,22 @@ class _Study:
             )
 
     async def _sample(self, session: Session) -> None:
-        assistants = {name: await self._assistant(name, session) for name in self.config.conditions}
+        checkpoint = self.checkpoint = Checkpoint(
+            session, self.config.model_dump(), list(self.probes)
+        )
+        assistants = {
+            name: await self._assistant(name, checkpoint) for name in self.config.conditions
+        }
         total, probes = len(assistants) * len(self.probes), self.probes.values()
         with progress(total, shown=self.settings.progress) as advance:
             for name, assistant in assistants.items():
                 self.sampled[name] = await sample(assistant, probes, self.config, advance)
 
-    async def _assistant(self, name: str, session: Session) -> Assistant:
+    async def _assistant(self, name: str, checkpoint: Checkpoint) -> Assistant:
         prompt = prompt_source(self.config.conditions[name].system or "", self.folder)
         self.files += [prompt] if isinstance(prompt, Path) else []
         model = self._settled(model_of(name, self.config, self.settings.project, self.folder))
-        opened = await session.judge(model, model)
+        opened = await checkpoint.open(model, model)
         return Assistant(opened, prompt_text(prompt) or None, model.concurrency)
 
     def _settled(self, model: JudgeConfig) -> JudgeConfig:
@@ -224,8 +252,8 @@ class _Study:
         if results:
             judge, rubric = results[0].judge, results[0].rubric
             method = method.replace(
-                judge=Instrument(name=judge.name, fingerprint=judge.fingerprint),
-                rubric=Instrument(name=f"{rubric.name}@{rubric.version}", fingerprint=rubric.hash),
+                judge=Component(name=judge.name, fingerprint=judge.fingerprint),
+                rubric=Component(name=f"{rubric.name}@{rubric.version}", fingerprint=rubric.hash),
             )
         return method, sum((result.usage for result in results), usage)
 

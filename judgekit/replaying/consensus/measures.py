@@ -1,23 +1,32 @@
-"""From samples to measures, their means over probes, and the differences between conditions."""
+"""From samples to measures, their differences, the baseline check and the warnings."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 from statistics import fmean
 
-from judgekit.replaying.consensus.embedding import Vectors
+import regex
+
+from judgekit.errors import InputError
+from judgekit.judges.embedded.embedder import DEFAULT_EMBEDDER
 from judgekit.replaying.consensus.model import (
     MEASURES,
+    BaselineCheck,
+    Component,
     ConditionResult,
+    Consensus,
     ConsensusProbe,
     Difference,
     Draw,
     Mean,
     Means,
     Measure,
+    Method,
     ProbeResult,
 )
-from judgekit.replaying.consensus.sampling import Sampled
+from judgekit.replaying.consensus.sampling import Sampled, Vectors
+from judgekit.samples.fields import listed
 from judgekit.statistics.consistency import (
     change_p_value,
     lexical_overlap,
@@ -25,7 +34,7 @@ from judgekit.statistics.consistency import (
     mean_variance,
 )
 from judgekit.statistics.intervals import mean_interval
-from judgekit.statistics.paired import holm
+from judgekit.statistics.paired import drop_p_value, holm
 
 ALPHA = 0.05
 _LEAST_STABLE = 3
@@ -38,6 +47,8 @@ _LIMITS: dict[Measure, tuple[float, float]] = {
 
 Changes = Mapping[tuple[Measure, str, str], Sequence[float]]
 """For a measure, a condition and what it is set against: the difference on each probe."""
+
+_FAINT = 0.5
 
 
 def measure_condition(
@@ -122,3 +133,124 @@ def tested(
             usable.items(), p_values, strict=True
         )
     )
+
+
+def comparable(
+    method: Method,
+    probes: Mapping[str, ConsensusProbe],
+    conditions: Iterable[str],
+    baseline: Consensus,
+    *,
+    allow_mismatch: bool,
+) -> tuple[str, ...]:
+    """The mismatches that were allowed. This needs no samples, so it can refuse before any."""
+    if baseline.conditions.keys().isdisjoint(conditions):
+        raise InputError(
+            f"Conditions pair by name, and the baseline has only {listed(baseline.conditions)}."
+        )
+    mismatches = tuple(_mismatches(method, probes, baseline))
+    if mismatches and not allow_mismatch:
+        raise InputError(
+            f"The baseline was not measured the same way: {'; '.join(mismatches)}. "
+            "Measure it again, or pass --allow-mismatch to compare anyway."
+        )
+    return mismatches
+
+
+def check_baseline(run: Consensus, baseline: Consensus, *, allow_mismatch: bool) -> BaselineCheck:
+    mismatches = comparable(
+        run.method, run.probes, run.conditions, baseline, allow_mismatch=allow_mismatch
+    )
+    shared = [name for name in run.conditions if name in baseline.conditions]
+    sides = {n: (run.conditions[n].probes, baseline.conditions[n].probes) for n in shared}
+    changes = tested(
+        {(m, name, "baseline"): paired(m, *sides[name]) for name in shared for m in MEASURES},
+        _worse_p_value,
+    )
+    taken = {"lexical": True, "semantic": run.method.embedder, "trait_variance": run.method.judge}
+    missing = tuple(
+        f"{name}/{id}"
+        for name, (now, before) in sides.items()
+        for id in before
+        if any(
+            getattr(before[id], measure) is not None and getattr(now.get(id), measure, None) is None
+            for measure in filter(taken.get, taken)
+        )
+    )
+    passed = bool(changes) and not missing and not any(change.real for change in changes)
+    return BaselineCheck(changes=changes, missing=missing, mismatches=mismatches, passed=passed)
+
+
+def _worse_p_value(measure: Measure, changes: Sequence[float]) -> float:
+    return drop_p_value([-change for change in changes] if measure == "trait_variance" else changes)
+
+
+def _mismatches(
+    method: Method, probes: Mapping[str, ConsensusProbe], baseline: Consensus
+) -> Iterator[str]:
+    for (name, now), (_, was) in zip(method, baseline.method, strict=True):
+        if None not in (now, was) and _key(now) != _key(was):
+            yield f"`{name}` was {_label(was)} and is {_label(now)}"
+    judged = method.judge and baseline.method.judge
+    for id, probe in probes.items():
+        old = baseline.probes.get(id, probe)
+        reworded = probe.prompt and old.prompt and probe.prompt != old.prompt
+        if reworded or (judged and set(probe.target_traits) != set(old.target_traits)):
+            yield f"the probe {id} has {'another prompt' if reworded else 'other traits'}"
+            return
+
+
+def _key(part: Component | float) -> object:
+    return part.fingerprint if isinstance(part, Component) else part
+
+
+def _label(part: Component | float) -> str:
+    return f"{part.name} ({part.fingerprint[:6]})" if isinstance(part, Component) else f"{part:g}"
+
+
+def warnings_for(
+    run: Consensus, sampled: Mapping[str, Sampled], baseline: Consensus | None
+) -> Iterator[str]:
+    earlier = baseline.conditions if baseline else {}
+    for name, result in run.conditions.items():
+        found = [*_gaps(result), *_false_agreement(result)]
+        if sampled[name].temperature_refused:
+            found.append("the server refused the temperature, and sampled at its own.")
+        yield from (f"{name}: {caution}" for caution in found)
+    for name in earlier:
+        if name not in run.conditions:
+            yield f"{name}: only the baseline has this condition, so it is not compared."
+    if run.method.embedder and run.method.embedder.name == DEFAULT_EMBEDDER and _not_latin(run):
+        yield (
+            "The default embedder was trained on English, and many replies are in another script. "
+            "Use --embedder local:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
+        )
+
+
+def _gaps(result: ConditionResult) -> Iterator[str]:
+    draws = result.draws
+    errors = {draw.reason: draw.error for draw in draws}
+    for reason, count in Counter(draw.reason for draw in draws if draw.reason).items():
+        yield f"{count} of {len(draws)} samples are left out as {reason}. {errors[reason]}"
+    for why, count in Counter(draw.unscored for draw in draws if draw.unscored).items():
+        yield f"the judge left {count} of {len(draws)} samples unscored as {why}."
+    if few := sum(probe.lexical is None for probe in result.probes.values()):
+        yield f"{few} of {len(result.probes)} probes have under two samples, and are not measured."
+    if cut := sum(draw.cut_off for draw in draws):
+        yield f"{cut} of {len(draws)} samples were cut off at the token limit."
+
+
+def _false_agreement(result: ConditionResult) -> Iterator[str]:
+    measured = [probe for probe in result.probes.values() if probe.lexical is not None]
+    if {len({d.response for d in probe.samples if d.response}) for probe in measured} == {1}:
+        yield (
+            "every probe's samples are identical. The server may ignore the temperature and "
+            "seed, or cache its replies; the agreement then says nothing about the persona."
+        )
+    if result.trait_level and result.trait_level.mean < _FAINT:
+        yield "the traits hardly show, so a low trait variance is no sign of a stable persona."
+
+
+def _not_latin(run: Consensus) -> bool:
+    text = "".join(d.response or "" for result in run.conditions.values() for d in result.draws)
+    return len(regex.findall(r"\p{Latin}", text)) < 0.7 * len(regex.findall(r"\p{L}", text))

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, PrivateAttr
 
 from judgekit.files import PathLike, atomic_write, read_text
-from judgekit.replaying.assistant import AssistantInfo, Said
+from judgekit.replaying.assistant import AssistantInfo, AssistantReply
 from judgekit.results.model import UNFINISHED
 from judgekit.values import Usage, Value, parse_stored
 
@@ -21,7 +21,7 @@ class ConsensusProbe(Value):
     adversarial: bool = False
 
 
-class Draw(Said):
+class Draw(AssistantReply):
     """One sample."""
 
     seed: int | None = None
@@ -93,7 +93,7 @@ class BaselineCheck(Value):
     passed: bool
 
 
-class Instrument(Value):
+class Component(Value):
     name: str
     fingerprint: str
 
@@ -103,9 +103,9 @@ class Method(Value):
 
     temperature: float | None = None
     max_tokens: int | None = None
-    embedder: Instrument | None = None
-    judge: Instrument | None = None
-    rubric: Instrument | None = None
+    embedder: Component | None = None
+    judge: Component | None = None
+    rubric: Component | None = None
 
 
 class Consensus(Value):

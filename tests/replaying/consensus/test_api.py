@@ -30,8 +30,9 @@ def embeddings(body):
 
 def sample(server, conditions=CONDITIONS, **options):
     config = {"model": "openai:m", "base_url": server.url, "conditions": conditions}
+    count = None if "samples" in options else 2
     return judgekit.consensus(
-        config, **{"probes": PROBES, "samples_per_probe": 2} | QUICK | options
+        config, **{"probes": PROBES, "samples_per_probe": count} | QUICK | options
     )
 
 
@@ -50,14 +51,14 @@ def test_by_default_each_shipped_probe_is_sampled_five_times_with_the_stated_set
     }
 
 
-def test_a_difference_on_every_probe_is_real_and_a_rerun_asks_nothing():
+def test_a_difference_on_every_probe_is_real_and_a_rerun_asks_afresh():
     with ScriptedServer(assistant) as server:
         run, again = sample(server), sample(server)
     assert run.conditions["steady"].lexical.mean == pytest.approx(1 / 3)
     assert run.conditions["base"].lexical.mean == 0
     (difference,) = run.differences
     assert (difference.real, difference.p_value) == (True, pytest.approx(2 / 2**10))
-    assert (len(server.requests), again.usage.requests, again.usage.cached) == (40, 0, 40)
+    assert (len(server.requests), again.usage.requests, again.usage.cached) == (80, 40, 0)
     assert again.conditions == run.conditions
 
 
@@ -226,10 +227,19 @@ def test_a_baseline_sampled_another_way_is_refused_unless_allowed():
         assert sample(server, allow_mismatch=True, **options).baseline.mismatches
 
 
-def test_a_baseline_that_the_store_only_repeats_gets_a_warning():
+def test_a_model_that_changed_behind_its_name_fails_against_the_baseline():
     with ScriptedServer(assistant) as server:
-        run = sample(server, baseline=sample(server))
-    assert "use a new --store" in run.warnings[0]
+        before = sample(server)
+        server.handler = lambda body: completion(f"x y {body['seed']}")
+        assert not sample(server, baseline=before).baseline.passed
+
+
+def test_an_unfinished_run_resumes():
+    with ScriptedServer(lambda b: error(400, "No.") if b["seed"] else assistant(b)) as server:
+        assert sample(server).unfinished
+        server.handler = assistant
+        usage = sample(server).usage
+    assert (usage.requests, usage.cached) == (20, 20)
 
 
 def test_a_newer_report_is_refused():

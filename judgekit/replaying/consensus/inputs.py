@@ -1,25 +1,117 @@
-"""Reads probes, and samples that were made elsewhere."""
+"""What a run reads: its config, its probes, and samples that were made elsewhere."""
 
+import json
+import os
+import tomllib
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+import yaml
+from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from judgekit.errors import InputError
+from judgekit.files import PathLike, read_text
+from judgekit.judges.config import JudgeConfig
 from judgekit.judges.protocol import Reply
-from judgekit.replaying.assistant import said
+from judgekit.replaying.assistant import MAX_TOKENS, assistant_reply
 from judgekit.replaying.consensus.model import ConsensusProbe, Draw
+from judgekit.run.project import Project, with_key_advice
 from judgekit.samples.columns import ColumnMap
 from judgekit.samples.fields import as_text, is_blank, listed, missing, normal, standardised
 from judgekit.samples.limits import plain
 from judgekit.samples.literals import decoded
 from judgekit.samples.sources import Source, records
-from judgekit.values import first_fault
+from judgekit.values import Value, first_fault
+
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    ".toml": tomllib.loads,
+    ".json": json.loads,
+    ".yaml": yaml.safe_load,
+    ".yml": yaml.safe_load,
+}
 
 Draws = dict[str, list[Draw]]
 """One condition's samples, by probe."""
 Row = dict[str, Any]
+
+
+class Condition(JudgeConfig):
+    """A model, set up as a judge would be, and its system prompt."""
+
+    system: str | Path | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare(cls, settings: object) -> object:
+        """In YAML, a name with nothing under it is null."""
+        return {} if settings is None else settings
+
+
+class Config(Value):
+    model_config = ConfigDict(extra="forbid")
+
+    model: str | None = None
+    base_url: str | None = None
+    """These two are for conditions that name none."""
+    conditions: dict[str, Condition] = Field(default_factory=dict)
+    probes: str | None = None
+    traits: str | tuple[str, ...] | None = None
+    embedder: str | None = None
+    samples_per_probe: int = Field(default=5, ge=2, le=100)
+    temperature: float = Field(default=0.3, ge=0)
+    max_tokens: int = Field(default=MAX_TOKENS, gt=0)
+
+
+def load_config(source: PathLike | Mapping[str, Any], overrides: Mapping[str, Any]) -> Config:
+    table, where = (source, "") if isinstance(source, Mapping) else (_table(source), f"{source}: ")
+    try:
+        config = Config.model_validate({**table, **overrides})
+    except ValidationError as error:
+        fault = with_key_advice(first_fault(error, Config.model_fields))
+        raise InputError(f"{where * (fault.key[0] not in overrides)}{fault}") from None
+    if config.temperature == 0:
+        raise InputError(
+            "At temperature 0 every sample is the same, so any model would look perfectly "
+            "stable. Use a temperature above 0, such as 0.3."
+        )
+    return config
+
+
+def _table(path: PathLike) -> Mapping[str, Any]:
+    parse = _PARSERS.get(Path(path).suffix.lower(), _PARSERS[".toml"])
+    try:
+        table = parse(read_text(path))
+    except (ValueError, yaml.YAMLError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not a valid config: {error}. Samples made elsewhere go after --samples."
+        ) from error
+    if not isinstance(table, dict):
+        raise InputError(f"{path} is not a config: it needs a table of `conditions`.")
+    return table
+
+
+def model_of(name: str, config: Config, project: Project, folder: Path) -> JudgeConfig:
+    """A condition's model: its own settings, over those of the project's model of that name."""
+    own = config.conditions[name].model_dump(exclude_unset=True, exclude={"system"})
+    if not (model := own.pop("model", config.model)):
+        raise InputError(f"The condition `{name}` has no `model`. Set it there, or at the top.")
+    named = project.judges.get(model) or JudgeConfig(model=model)
+    settings: dict[str, Any] = {"base_url": config.base_url}
+    settings |= named.model_dump(exclude_unset=True) | own
+    kind, _, weights = settings["model"].partition(":")
+    if kind == "local" and weights:
+        settings["model"] = f"local:{beside(weights, folder)}"
+    if kind == "local" and own.get("adapter"):
+        settings["adapter"] = beside(own["adapter"], folder)
+    return JudgeConfig.model_validate(settings)
+
+
+def beside(name: str, folder: Path) -> str:
+    """A path from the config's folder, unless it is a hub id or the name of a shipped set."""
+    is_path = name.startswith(".") or os.access(folder / name, os.F_OK)
+    return str((folder / name).absolute()) if is_path else name
 
 
 def read_probes(source: Source) -> dict[str, ConsensusProbe]:
@@ -58,7 +150,7 @@ def read_draws(
         probe = probes.setdefault(own.id, _described(own, known) if described else known[own.id])
         if not strict and own.prompt and probe.prompt not in ("", own.prompt):
             raise InputError(f"{where}: the id {own.id!r} had another prompt in an earlier row.")
-        draw = Draw(**dict(said(Reply(text=as_text(row["response"])))))
+        draw = Draw(**dict(assistant_reply(Reply(text=as_text(row["response"])))))
         conditions.setdefault(condition, {}).setdefault(own.id, []).append(draw)
     if not any(len(found) > 1 for draws in conditions.values() for found in draws.values()):
         raise InputError(
