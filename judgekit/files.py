@@ -45,7 +45,11 @@ def open_text(path: PathLike, *, errors: str = "strict") -> Iterator[TextIO]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        raise not_utf8(path) from error
+
+
+def not_utf8(name: PathLike) -> InputError:
+    return InputError(f"{name} is not UTF-8 text. Save it as UTF-8 (in Excel, as CSV UTF-8).")
 
 
 def read_text(path: PathLike) -> str:

@@ -1,15 +1,70 @@
 """What a table's cells mean, where JSON would have said it with a type."""
 
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 from judgekit.samples.conversations import holds_messages, holds_parts, parse_messages
 from judgekit.samples.family import snake
 from judgekit.samples.fields import FIELDS, Fields, as_text, is_blank
 from judgekit.samples.literals import decoded
+from judgekit.samples.records import Record
 from judgekit.samples.replies import is_error, is_logged
 from judgekit.samples.transcripts import ROLES
 
 _PAIRS = (("response_a", "response_b"), ("chosen", "rejected"))
+_SERIALISED = (("input", "output"), ("inputs", "outputs"), ("request", "response"))
+_SAMPLED_ROWS = 50
+_NOT_JSON: Any = object()
+
+
+def unquoted(first: Record, rest: Iterator[Record], *, stream: bool) -> Iterator[Record]:
+    """Some tracers write every input and output as JSON, a text in quotes, and some do so twice.
+
+    That is settled for the file, so that a reply which merely stands in quotes keeps them.
+    """
+    names = first.data if isinstance(first.data, dict) else {}
+    pair = next((pair for pair in _SERIALISED if isinstance(names.get(pair[0]), str)), None)
+    if pair is None or "instruction" in names or _parsed(names[pair[0]]) is _NOT_JSON:
+        return chain([first], rest)
+    top = [first, *islice(rest, 0 if stream else _SAMPLED_ROWS)]
+    rows = [record.data for record in top if isinstance(record.data, dict)]
+    cells = [_parsed(row[name]) for row in rows for name in pair if not is_blank(row.get(name))]
+    if any(cell is _NOT_JSON for cell in cells):
+        return chain(top, rest)
+    records = (_unquoted(record, pair) for record in chain(top, rest))
+    return (
+        unquoted(next(records), records, stream=stream)
+        if any(isinstance(cell, str) for cell in cells)
+        else records
+    )
+
+
+def _parsed(cell: Any) -> Any:
+    try:
+        return json.loads(cell) if isinstance(cell, str) else cell
+    except (ValueError, RecursionError):
+        return _NOT_JSON
+
+
+def _unquoted(record: Record, names: tuple[str, str]) -> Record:
+    if not isinstance(record.data, dict):
+        return record
+    row = dict(record.data)
+    for name in row.keys() & names:
+        value = _parsed(row[name])
+        if value is None or isinstance(value, str) or _is_turns(value):
+            row[name] = value
+    if row == record.data or "JSON cells" in record.formats:
+        return replace(record, data=row)
+    return replace(record, data=row, formats=(*record.formats, "JSON cells"))
+
+
+def _is_turns(value: Any) -> bool:
+    first = snake(value[0] if isinstance(value, list) and value else value)
+    return as_text(first.get("role")) in ROLES and not first.keys().isdisjoint(("content", "parts"))
 
 
 def from_cells(row: Fields) -> None:

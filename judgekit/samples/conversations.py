@@ -1,18 +1,33 @@
-"""Messages and their parts, read into turns. What no family understands is refused by its place."""
+"""Messages and their parts, read into turns. What no family understands is named."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
 from judgekit.errors import InputError
 from judgekit.messages import Message, Role, ToolCall
-from judgekit.samples.family import Json, NoReply, Part, call, families, medium, result, snake
+from judgekit.samples.family import (
+    Json,
+    NoReply,
+    Part,
+    families,
+    first,
+    medium,
+    result,
+    snake,
+    tool_use,
+)
 from judgekit.samples.fields import Fields, as_text, listed
 from judgekit.samples.literals import decoded
 from judgekit.samples.transcripts import ROLES, from_text
 
 _CONTENT = ("content", "value", "text", "parts", "message", "refusal")
 _CALLS = ("tool_calls", "function_call")
+_TOOL_USE = re.compile(r"(mcp_)?(tool|function)s?_(calls?|called|invocations|uses|results)")
+_BOOKKEEPING = re.compile(
+    r"meta|usage|kwargs|annotations|citations|logprobs|cache|provider|audio|details|chunks|^id$"
+)
 _REASONING = ("reasoning", "reasoning_content", "reasoning_details", "thinking")
 _HIDDEN_KINDS = ("reasoning", "thinking", "thought")
 ONLY_REASONING = "holds reasoning, but no reply after it"
@@ -100,7 +115,26 @@ def _items(items: list[Any], field: str, row: Fields | None) -> Iterator[tuple[J
             continue
         fields = snake(item) | {key: item[key] for key in (*_CONTENT, *_CALLS) if key in item}
         found = ask("message", snake(item), row, where)
-        yield from ((each, where) for each in ([fields] if found is None else found))
+        if found is None and _is_other_item(fields, row) and len(items) > 1:
+            _pass_over(row, f"an item with {_described(fields)}")
+        else:
+            yield from ((each, where) for each in ([fields] if found is None else found))
+
+
+def _is_other_item(item: Json, row: Fields | None) -> bool:
+    """Such as a step of a hosted tool, listed between the messages."""
+    if not item.keys().isdisjoint(("role", "from")) or as_text(item.get("type")) in ("", *ROLES):
+        return False
+    return item.keys().isdisjoint(_CONTENT) or (row is not None and row.logged)
+
+
+def _pass_over(row: Fields | None, what: str) -> None:
+    if row is not None:
+        row.notices.append(f"Not understood, and not shown to the judge: {what}.")
+
+
+def _described(part: Json) -> str:
+    return f"the type {as_text(part['type'])[:40]!r}" if part.get("type") else listed(part)
 
 
 def _messages(item: Json, where: str, row: Fields | None) -> list[Message]:
@@ -109,29 +143,77 @@ def _messages(item: Json, where: str, row: Fields | None) -> list[Message]:
     if speaker not in ROLES:
         found = f"the role {speaker[:40]!r}" if speaker else "no 'role'"
         raise InputError(f"'{where}' has {found}. Use system, user, assistant or tool.")
-    if item.keys().isdisjoint((*_CONTENT, *_CALLS, *_REASONING)):
-        raise InputError(f"'{where}' has no 'content'. It has {listed(item)}.")
     role = ROLES[speaker]
     if len(item) == 2 and speaker == role and isinstance(item.get("content"), str):
         return [Message(role=role, content=item["content"])]  # Nearly every message, and quick.
+    if item.keys().isdisjoint((*_CONTENT, *_REASONING)) and not any(map(is_tool_use, item)):
+        raise InputError(f"'{where}' has no 'content'. It has {listed(item)}.")
+    for key, value in item.items():
+        if _is_unread(key, value):
+            _pass_over(row, f"a message's {key[:40]!r}")
     content = next((item[key] for key in _CONTENT if item.get(key) not in (None, "")), None)
     if speaker in ("function_call", "tool_call"):
-        return [Message(role="assistant", tool_calls=tuple(_calls(content, where)) or None)]
+        return _joined(_tool_use(content, where), role, None)
     if role == "tool":
         nested = _parts(content, role, where, row) if holds_parts(content) else []
         results = [part for part in nested if isinstance(part, Message)]
         return results or [result(content, item.get("tool_call_id"), item.get("name"))]
-    parts = _parts(content, role, where, row)
-    if item.get("channel") == "analysis":
-        parts = [None]
+    if content is item.get("parts") or holds_parts(item.get("parts")):
+        content = {"parts": item["parts"]} if isinstance(item.get("parts"), list) else content
+    parts = [None] if item.get("channel") == "analysis" else _parts(content, role, where, row)
     parts += [None for key in _REASONING if item.get(key)]
-    # LangChain lists a call both among the parts and beside them.
-    made = {part.id for part in parts if isinstance(part, ToolCall) and part.id}
-    calls = (each for key in _CALLS for each in _calls(item.get(key), f"{where}.{key}"))
-    parts += [each for each in calls if each.id not in made]
+    parts = _with_tools(parts, item, where)
     if role == "assistant" and None in parts and not any(parts):
         return []
     return _joined(parts, role, as_text(item.get("name")) or None)
+
+
+def is_tool_use(key: str) -> bool:
+    return _TOOL_USE.fullmatch(key) is not None
+
+
+def _is_unread(key: str, value: Any) -> bool:
+    """Whether a message's field holds a structure or a sentence that nothing takes."""
+    if key in (*_CONTENT, *_REASONING, "name") or is_tool_use(key) or _BOOKKEEPING.search(key):
+        return False
+    return (
+        len(value.split()) > 2
+        if isinstance(value, str)
+        else isinstance(value, list | dict) and bool(value)
+    )
+
+
+def _with_tools(parts: list[Part], item: Json, where: str) -> list[Part]:
+    """The calls that stand beside a message's content. With their results, they came before it."""
+    seen, used = {_identity(part) for part in parts}, []
+    for key in filter(is_tool_use, item):
+        for part in _tool_use(item[key], f"{where}.{key}"):
+            # LangChain and the AI SDK list a call both among the parts and beside them.
+            if _identity(part) is None or _identity(part) not in seen:
+                used.append(part)
+        seen.update(map(_identity, used))
+    return used + parts if any(isinstance(part, Message) for part in used) else parts + used
+
+
+def _identity(part: Part) -> tuple[str, str] | None:
+    if isinstance(part, ToolCall) and part.id:
+        return "call", part.id
+    return (
+        ("result", part.tool_call_id) if isinstance(part, Message) and part.tool_call_id else None
+    )
+
+
+def _tool_use(value: Any, where: str) -> list[Part]:
+    value = decoded(value) or []
+    items = value if isinstance(value, list) else [value]
+    try:
+        return [
+            part
+            for item in items
+            for part in tool_use({"name": item} if isinstance(item, str) else snake(item))
+        ]
+    except InputError as error:
+        raise InputError(f"'{where}' {error}.") from error
 
 
 def _joined(parts: list[Part], role: Role, name: str | None) -> list[Message]:
@@ -163,27 +245,28 @@ def _joined(parts: list[Part], role: Role, name: str | None) -> list[Message]:
 def _parts(content: Any, role: Role, where: str, row: Fields | None) -> list[Part]:
     if not isinstance(content, list | dict):
         return [as_text(content)]
+    # In a logged reply or under `parts`, a list is never JSON that the assistant wrote.
+    are_parts = isinstance(content, list) and row is not None and row.logged
     if isinstance(snake(content).get("parts"), list):
-        content = content["parts"]  # type: ignore[call-overload]
+        content, are_parts = snake(content)["parts"], True
     items = content if isinstance(content, list) else [content]
-    if role == "assistant" and items is not content and not holds_parts(items):
-        return [as_text(content)]  # JSON that the assistant wrote.
-    found = [_part(item, where, row) for item in items]
-    if None not in found:
-        parts = [part for each in found for part in each or ()]
-        is_cited = any(
-            part.get("citations") or "citations_content" in part for part in map(snake, items)
-        )
-        return list(_run_together(parts)) if is_cited else parts
-    unknown = items[found.index(None)]
-    if role == "assistant" and "type" not in snake(unknown) and not holds_parts(items):
+    may_be_json = role == "assistant" and not are_parts and not holds_parts(items)
+    if may_be_json and items is not content:
         return [as_text(content)]
-    kind = snake(unknown).get("type")
-    what = f"the type {as_text(kind)[:40]!r}" if kind else listed(snake(unknown))
-    raise InputError(
-        f"'{where}' holds a structure that is not understood, with {what}. Give it as text, or "
-        "point --map at the text inside it."
-    )
+    found = [_part(item, where, row) for item in items]
+    parts = [part for each in found for part in each or ()]
+    unknown = [snake(item) for item, each in zip(items, found, strict=True) if each is None]
+    if may_be_json and unknown and "type" not in unknown[0]:
+        return [as_text(content)]
+    if unknown and not any(parts):
+        raise InputError(
+            f"'{where}' holds a structure that is not understood, with {_described(unknown[0])}. "
+            "Give it as text, or point --map at the text inside it."
+        )
+    for part in unknown:
+        _pass_over(row, f"a part with {_described(part)}")
+    is_cited = any(p.get("citations") or "citations_content" in p for p in map(snake, items))
+    return list(_run_together(parts)) if is_cited else parts
 
 
 def _run_together(parts: list[Part]) -> Iterator[Part]:
@@ -198,29 +281,15 @@ def _part(item: Any, where: str, row: Fields | None) -> list[Part] | None:
         return [item]
     part = snake(item)
     kind = as_text(part.get("type"))
-    if any(hidden in kind for hidden in _HIDDEN_KINDS) or kind == "summary_text":
-        return [None]
     if (found := ask("part", part, row, where)) is not None:
         return list(found)
+    if any(hidden in kind for hidden in _HIDDEN_KINDS) or kind == "summary_text":
+        return [None]
     if shown := medium(part):
         return [shown]
     # Beside other fields and with no type, `text` is a field of the assistant's own JSON.
-    is_part = kind or part.keys() <= {"text", "thought", "thought_signature", "cache_control"}
-    key = next((key for key in ("text", "refusal") if key in part), None)
-    if key and is_part:
-        text = part[key]
+    is_bare = part.keys() <= {"text", "thought", "thought_signature", "cache_control"}
+    text = first(part, "text", "refusal")
+    if text is not None and (is_bare or "text" in kind.lower() or kind == "refusal"):
         return [as_text(text.get("value", text) if isinstance(text, dict) else text)]
     return None
-
-
-def _calls(value: Any, where: str) -> list[ToolCall]:
-    value = decoded(value) or []
-    calls = []
-    for given in map(snake, value if isinstance(value, list) else [value]):
-        function = snake(given.get("function") or given.get("custom")) or given
-        keys = ("arguments", "input", "args", "parameters")
-        arguments = next((function[key] for key in keys if key in function), None)
-        if not function.get("name"):
-            raise InputError(f"'{where}' has a tool call with no 'name'.")
-        calls.append(call(function["name"], arguments, given.get("id")))
-    return calls

@@ -18,6 +18,8 @@ Json = dict[str, Any]
 Part = str | ToolCall | Message | None
 """Words, a tool call, a tool's result, or None for what the user never saw."""
 SEVERAL_CHOICES = "A logged reply has several choices, and only the first is read."
+EVENTS = "stream events"
+"""`reply` gets a list under this key, which `snake` gives to nothing else."""
 _DATA = frozenset({"source", "data", "image_url", "file_id", "file_data", "file", "input_audio"})
 
 
@@ -34,7 +36,7 @@ class Family:
 
     name: str
     columns: tuple[str, ...] = ()
-    """`row` is called only for a row that has one of these."""
+    """`row` is called only for a row that has one of these, alone or before a dot."""
     row: Callable[[Fields], None] | None = None
     """Takes fields from the family's own columns, with `Fields.take`."""
     reply: Callable[[Json], Sequence[Any] | None] | None = None
@@ -45,10 +47,8 @@ class Family:
     """What one part of a message's content holds."""
     text: Callable[[str], list[Json] | None] | None = None
     """The chat messages that a text spells out."""
-    file: Callable[[Record, Iterator[Record]], Record | None] | None = None
-    """One row from a file's first record and the rest, where the file is one conversation."""
-    rows: Callable[[Record], list[Record] | None] | None = None
-    """The rows that one record holds, where it is a batch of them."""
+    records: Callable[[Json, Iterator[Record]], Iterator[Record] | None] | None = None
+    """A file's rows, where they are not its records. It is told by the first of those."""
 
 
 @cache
@@ -59,9 +59,16 @@ def families(having: str) -> tuple[Family, ...]:
     return tuple(family for family in found if getattr(family, having))
 
 
+@lru_cache(maxsize=256)
+def row_families(names: tuple[str, ...]) -> tuple[Family, ...]:
+    """The families that read any of these columns. A file's rows share them, and so the answer."""
+    starts = {normal(name).partition(".")[0] for name in names}
+    return tuple(family for family in families("row") if not starts.isdisjoint(family.columns))
+
+
 def is_row_name(name: str, columns: Collection[str]) -> bool:
     """Whether a name shows that a line is a header, or that an object is a row."""
-    owned = any(name in family.columns for family in families("row"))
+    owned = any(name.partition(".")[0] in family.columns for family in families("row"))
     return owned or is_known(name, columns) or suggests_field(name)
 
 
@@ -74,6 +81,26 @@ def snake(value: Any) -> Json:
 @lru_cache(maxsize=1024)
 def _snake(name: str) -> str:
     return normal(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
+
+
+def each(holder: Json, name: str) -> list[Json]:
+    """The objects in one of an object's lists."""
+    items = holder.get(name)
+    return [snake(item) for item in items] if isinstance(items, list) else []
+
+
+def first(holder: Json, *keys: str) -> Any:
+    return next((holder[key] for key in keys if key in holder), None)
+
+
+def tool_use(given: Json) -> list[Part]:
+    """A tool's call, its result or both, from one object in any framework's spelling."""
+    function = snake(first(given, "function", "custom")) or given
+    id, name = first(given, "tool_call_id", "id"), first(function, "name", "tool_name")
+    arguments = first(function, "arguments", "input", "args", "parameters", "input_parameters")
+    outcome = first(given, "output", "result", "response", "error_text", "error")
+    made: list[Part] = [call(name, arguments, id)] if name or outcome is None else []
+    return made if outcome is None else [*made, result(outcome, id, name)]
 
 
 def call(name: Any, arguments: Any, id: Any = None) -> ToolCall:
@@ -112,6 +139,10 @@ def medium(part: Json) -> str | None:
 
 
 def failure(error: Any) -> NoReply:
+    return NoReply(f"holds an error and no reply: {error_text(error)}")
+
+
+def error_text(error: Any) -> str:
     while isinstance(error, dict) and (inner := error.get("error") or error.get("message")):
         error = inner
-    return NoReply(f"holds an error and no reply: {' '.join(as_text(error).split())[:200]}")
+    return " ".join(as_text(error)[:1000].split())[:200]

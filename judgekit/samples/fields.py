@@ -50,6 +50,8 @@ class Fields(dict[str, Any]):
         """For a field that had another name, the column or path that it came from."""
         self.formats: dict[str, None] = {}
         self.notices: list[str] = []
+        self.logged = False
+        """The row records a call of a model, and was not written for judgekit."""
 
     @property
     def awaits_prompt(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from judgekit.errors import InputError
 from judgekit.samples.conversations import holds_messages
 from judgekit.samples.family import is_row_name
-from judgekit.samples.fields import is_known
+from judgekit.samples.fields import is_known, suggests_field
 from judgekit.samples.limits import (
     MAX_DEPTH,
     MAX_ROW_SIZE,
@@ -116,7 +116,7 @@ def _wrapped(value: dict[str, Any], columns: Collection[str]) -> list[Any] | Non
     """The rows inside an object such as `{"version": 2, "data": [...]}`."""
     if any(is_known(name, columns) for name in value) or is_logged(value):
         return None
-    if any(isinstance(item, str) and is_row_name(name, columns) for name, item in value.items()):
+    if any(isinstance(item, str) and suggests_field(name) for name, item in value.items()):
         return None  # A row, whose list may be its candidates or passages.
     lists = [
         rows

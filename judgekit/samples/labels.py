@@ -1,22 +1,36 @@
-"""Labels as people type them."""
+"""Labels as people type them, and as labelling tools export them."""
 
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
+from judgekit.samples.fields import TEXT_FIELDS, is_blank, listed, standard_name
+from judgekit.samples.literals import decoded
 from judgekit.samples.model import Label
+from judgekit.samples.records import Record
 
+LABELS = "A label is yes or no, good or bad, a number, or A, B or TIE."
+
+_VERDICTS = {
+    **dict.fromkeys(("pass", "passed", "good", "ok", "okay", "acceptable", "accept"), True),
+    **dict.fromkeys(("accepted", "approve", "approved", "thumbs up", "\N{THUMBS UP SIGN}"), True),
+    **dict.fromkeys(("fail", "failed", "bad", "poor", "not ok", "unacceptable", "reject"), False),
+    **dict.fromkeys(("rejected", "not good", "thumbs down", "\N{THUMBS DOWN SIGN}"), False),
+}
 _WORDS: dict[str, Label] = {
-    **dict.fromkeys(("true", "yes", "y", "pass", "passed", "correct"), True),
-    **dict.fromkeys(("false", "no", "n", "fail", "failed", "incorrect", "wrong"), False),
+    **dict.fromkeys(("true", "yes", "y", "correct"), True),
+    **dict.fromkeys(("false", "no", "n", "incorrect", "wrong"), False),
     "a": "A",
     "b": "B",
     "tie": "TIE",
 }
+_WRAPPERS = ("result", "value", "choices", "rating", "number", "selected")
 _SIDE = re.compile(
     r"(?:model|response|output|answer|completion|option|assistant|side|choice)?([ab12])"
-    r"(?:wins|(?:is)?(?:much|slightly)?better)?"
+    r"(?:wins?|winner|won|(?:is)?(?:(?:much|slightly)?better|preferred|best))?"
 )
 _SIDES: dict[str, Label] = {
     **dict.fromkeys(("a", "1", "left", "first", "a>b", "a>>b", "b<a"), "A"),
@@ -28,8 +42,37 @@ _DECIMAL = r"[+-]?(\d+,\d{1,2}|0,\d+|(\d+\.?\d*|\.\d+)(e[+-]?\d+)?)"
 
 
 def is_verdict(value: object) -> bool:
-    """`pass` and `fail` say what should become of a row. True and false say what is so of it."""
-    return isinstance(value, str) and _tidied(value) in ("pass", "passed", "fail", "failed")
+    """`pass` and `good` say what should become of a row. True and false say what is so of it."""
+    return isinstance(value := answer(value), str) and _word(value) in _VERDICTS
+
+
+def answer(given: Any) -> Any:
+    """The one answer that a labelling tool wrapped, as in `[{"rating": 4}]`; else `given`."""
+    value = decoded(given)
+    while isinstance(value, list | dict):
+        inner = [value[k] for k in _WRAPPERS if k in value] if isinstance(value, dict) else value
+        if len(inner) != 1:
+            return None if value == [] else given
+        value = inner[0]
+    return value
+
+
+def with_answers(record: Record, answers: Mapping[str, list[Any]]) -> Record:
+    """A column for each question, with each rater's answer. A lone question gives the label."""
+    answers = {k: v for k, v in answers.items() if standard_name(k) not in TEXT_FIELDS}
+    given = [name for name, said in answers.items() if not all(map(is_blank, said))]
+    rated = [name for name in given if any(map(_is_label, answers[name]))] or given
+    row = {**record.data, **answers} if isinstance(record.data, dict) else {}
+    if "label" in answers or not rated:
+        return replace(record, data=row)
+    if len(rated) == 1:
+        return replace(record, data=row | {"label": answers[rated[0]]})
+    notice = f"People answered {listed(rated)}. Name the label with --map label={rated[0]}."
+    return replace(record, data=row, notices=(*record.notices, notice))
+
+
+def _is_label(value: object) -> bool:
+    return parse_label(value) is not None or named_side(value, ()) is not None
 
 
 def parse_label(value: object, higher_is_better: bool = True) -> Label | None:
@@ -37,12 +80,15 @@ def parse_label(value: object, higher_is_better: bool = True) -> Label | None:
 
     True stands for a high score, so where that is unwanted, `pass` is false.
     """
-    if isinstance(value, bool | int | float):
+    if isinstance(value := answer(value), bool | int | float):
         return value
     if not isinstance(value, str):
         return None
-    if (text := _tidied(value)) in _WORDS:
-        return _WORDS[text] == higher_is_better if is_verdict(text) else _WORDS[text]
+    if (word := _word(value)) in _VERDICTS:
+        return _VERDICTS[word] == higher_is_better
+    if word in _WORDS:
+        return _WORDS[word]
+    text = _tidied(value)
     if re.fullmatch(r"[+-]?\d{1,18}", text):
         return int(text)
     # A comma before three digits could as well be a thousands separator, so it is not read.
@@ -54,7 +100,7 @@ def parse_label(value: object, higher_is_better: bool = True) -> Label | None:
 
 def named_side(value: object, names: Sequence[Collection[object]]) -> Label | None:
     """The side of a pair that a text names. `names` holds A's and B's own, such as its column."""
-    if not isinstance(value, str) or not (text := _squeezed(value)):
+    if not isinstance(value := answer(value), str) or not (text := _squeezed(value)):
         return None
     own = [text in {_squeezed(str(name)) for name in side if name} for side in names]
     if own.count(True) == 1:
@@ -77,6 +123,10 @@ def numbered_sides(columns: Sequence[str], numbers: Collection[float]) -> dict[f
 
 def _tidied(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().lower().replace("\N{MINUS SIGN}", "-")
+
+
+def _word(text: str) -> str:
+    return re.sub(r"[\s_-]+", " ", _tidied(text)).rstrip(".!\N{VARIATION SELECTOR-16}")
 
 
 def _squeezed(text: str) -> str:

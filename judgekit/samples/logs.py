@@ -1,17 +1,15 @@
 """Finding a row's conversation where logs keep it: in a request, a reply or a family's columns."""
 
-from judgekit.samples.conversations import ask, holds_messages
-from judgekit.samples.family import NoReply, failure, families, snake
-from judgekit.samples.fields import (
-    REPLY_FIELDS,
-    Fields,
-    is_blank,
-    likely_column,
-    normal,
-    standard_name,
-)
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from judgekit.samples.conversations import ask, holds_messages, is_tool_use
+from judgekit.samples.family import row_families, snake
+from judgekit.samples.fields import REPLY_FIELDS, Fields, as_text, listed, lookup, standard_name
 from judgekit.samples.literals import decoded
-from judgekit.samples.replies import is_logged
+from judgekit.samples.replies import is_logged, is_plain_text
 from judgekit.samples.transcripts import is_transcript
 
 _REQUESTS = (
@@ -21,38 +19,99 @@ _REQUESTS = (
 _ASKED = frozenset({"messages", "contents", "input", "prompt", "inputText"})
 _REPLIES = ("output", "outputs", "result", "response_body", "modelOutput")
 _REPLIES_INSIDE = ("output.outputBodyJson", "outputs.output", "outputs.messages", "output.messages")
+# Where tracers say what a record is, and the kinds that answer no user.
+_KIND = re.compile(r"(^|[._])(run_type|span[._]kind|operation\.name)$")
+_OTHER_KIND = re.compile(
+    r"(execute_)?tool|embeddings?|retriev(er|al)|reranker|parser|prompt|guardrail|evaluator"
+    r"|create_agent"
+)
+_MODELS = ("model", "modelId", "request.model", "request.body.model", "body.model", "input.model")
+_NAMES = ("type", "kind", "event", "operation", "name")
 
 
 def recognise(row: Fields) -> None:
     """Fill in the fields that the row holds under other names. Its own fields stand."""
+    are_texts = is_plain_text(row.get("response")) and is_plain_text(row.get("context") or "")
+    if are_texts and not row.awaits_prompt and _is_plain(_names(row)):
+        return
     is_log = row.awaits_prompt and _take_request(row)
-    if not row.has(*REPLY_FIELDS) and (is_log or not _is_answered(row)):
+    if not row.has(*REPLY_FIELDS) and (is_log or not is_answered(row)):
         _take_reply(row, is_log)
-    names = set(map(normal, row))
-    for family in families("row"):
-        if family.row and not names.isdisjoint(family.columns):
-            taken = dict(row.origins)
+    for family in row_families(_names(row)):
+        taken = dict(row.origins)
+        if family.row:
             family.row(row)
-            if row.origins != taken:
-                row.formats[family.name] = None
+        if row.origins != taken:
+            row.formats[family.name] = None
     context = row.structure("context")
     if "messages" not in row and isinstance(context, list) and holds_messages(context):
         row.move("conversation_context" if "prompt" in row else "messages", "context")
     text = row.get("text")
     if row.awaits_prompt and isinstance(text, str) and is_transcript(text):
         row.move("messages", "text")
-    _check_error(row)
-    if is_log and "messages" in row and not _is_answered(row):
+    _take_tool_use(row)
+    is_traced = bool(row.origins and _kind_columns(tuple(row)))
+    row.logged |= is_traced or (is_log and not row.has("chosen"))
+    if is_log and "messages" in row and not is_answered(row):
         row.setdefault("response", None)  # A reply in the request's history answers another turn.
 
 
-def _check_error(row: Fields) -> None:
-    """A logger that caught an error leaves the response empty."""
-    error = row.find("error")
-    if not error or is_blank(error) or row.has(*REPLY_FIELDS) or _is_answered(row):
-        return
-    if "response" in row or not likely_column("response", row):
-        raise NoReply(f"the row {failure(decoded(error))}")
+def _names(row: Fields) -> tuple[str, ...]:
+    return (*row, *row.origins.values())
+
+
+@lru_cache(maxsize=256)
+def _is_plain(names: tuple[str, ...]) -> bool:
+    """Whether a text in `response` leaves nothing to look for in a row with these columns."""
+    others = tuple(name for name in names if name != "response")
+    keys = snake(dict.fromkeys(others, ""))
+    return not (row_families(others) or _kind_columns(others) or any(map(is_tool_use, keys)))
+
+
+@lru_cache(maxsize=256)
+def _kind_columns(names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if _KIND.search(name)]
+
+
+def other_kind(record: Mapping[str, Any]) -> str | None:
+    """What a tracer says that a record is, if that is no chat: an embedding or a tool's run."""
+    if "prompt" in record or "messages" in record:
+        return None
+    for holder in (record, decoded(record.get("attributes"))):
+        for name in _kind_columns(tuple(holder)) if isinstance(holder, dict) else ():
+            if _OTHER_KIND.fullmatch(kind := as_text(holder[name]).lower()):
+                return kind
+    return None
+
+
+def kind_of(record: Mapping[str, Any], row: Fields, *, understood: bool) -> str | None:
+    """What a record of a log is, if it neither asks nor answers, or names another kind of call."""
+    named = next((value for key in _NAMES if isinstance(value := record.get(key), str)), "")
+    is_traced = row.logged and "prompt" not in record and "messages" not in record
+    if is_traced and _OTHER_KIND.fullmatch(as_text(record.get("type")).lower()):
+        return named.lower()
+    if understood:
+        return None
+    models = (lookup(record, path) for path in _MODELS)
+    if any(isinstance(model, str) and "embed" in model.lower() for model in models):
+        return "embedding"
+    is_call = row.has("prompt", "messages", *REPLY_FIELDS)
+    return None if is_call else named or f"fields {listed(record)}"
+
+
+def _take_tool_use(row: Fields) -> None:
+    """Calls in a column of their own belong to the response, unless the row has turns."""
+    used = {key: decoded(value) for key, value in snake(row).items() if is_tool_use(key)}
+    used = {key: value for key, value in used.items() if _holds_calls(value)}
+    if used and "messages" not in row and isinstance(row.get("response", []), str | None):
+        path = " + ".join((row.origins.get("response", "response"), *used))
+        turn = {"role": "assistant", "content": row.get("response"), **used}
+        row.take("response", path, turn, replace=True)
+
+
+def _holds_calls(value: Any) -> bool:
+    calls = map(snake, value) if isinstance(value, list) and value else [{}]
+    return all(not call.keys().isdisjoint(("name", "function", "tool_name")) for call in calls)
 
 
 def _take_request(row: Fields) -> bool:
@@ -87,7 +146,7 @@ def _take_reply(row: Fields, is_log: bool) -> None:
             row.take("response", column, value)
 
 
-def _is_answered(row: Fields) -> bool:
+def is_answered(row: Fields) -> bool:
     messages = row.structure("messages")
     if not isinstance(messages, list) or not messages:
         return bool(messages)

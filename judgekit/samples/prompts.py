@@ -9,7 +9,8 @@ from judgekit.samples.conversations import ask, holds_messages, parse_messages, 
 from judgekit.samples.family import snake
 from judgekit.samples.fields import Fields, as_text, is_blank, likely_column, missing
 from judgekit.samples.literals import decoded
-from judgekit.samples.reasoning import visible
+from judgekit.samples.reasoning import left_open, visible
+from judgekit.samples.replies import is_plain_text
 from judgekit.samples.transcripts import is_transcript
 
 _PASSAGE = ("page_content", "text", "content", "passage_text")
@@ -51,11 +52,18 @@ def prompt_turns(row: Fields) -> list[Message]:
     value = row.get("prompt")
     if is_blank(value) or value == []:
         return []
-    if holds_messages(value) or (isinstance(value, str) and ask("text", value)):
+    is_request = holds_messages(snake(decoded(value)).get("messages"))
+    if is_request or holds_messages(value) or (isinstance(value, str) and ask("text", value)):
         return parse_messages(value, "prompt", row)
     if isinstance(value, str) and is_transcript(value) and value.rstrip().endswith("\nAssistant:"):
         return [message for message in parse_messages(value, "prompt") if message.content]
     return said("user", value, "prompt", row)
+
+
+def is_one_turn(prompt: str) -> bool:
+    """Whether a prompt is the user's words, and spells out no messages or template."""
+    is_text = bool(prompt.strip()) and is_plain_text(prompt) and not left_open(prompt)
+    return is_text and not is_transcript(prompt) and not ask("text", prompt)
 
 
 def check_prompt(row: Fields, messages: list[Message]) -> None:

@@ -20,6 +20,8 @@ class Record:
     """From a table, which holds only text and cannot tell an empty value from a missing one."""
     formats: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
+    passed_over: str | None = None
+    """What it is, if it is known to be no row, such as a span that called no model."""
 
 
 class Text:

@@ -7,7 +7,7 @@ from typing import Any
 from judgekit.errors import InputError
 from judgekit.messages import Message
 from judgekit.samples.conversations import ask, holds_messages, holds_parts, parse_messages, said
-from judgekit.samples.family import SEVERAL_CHOICES, Json, NoReply, failure, snake
+from judgekit.samples.family import EVENTS, SEVERAL_CHOICES, Json, NoReply, failure, snake
 from judgekit.samples.fields import Fields, as_text, listed
 from judgekit.samples.literals import decoded
 
@@ -20,6 +20,7 @@ _ENVELOPE = frozenset(
 _RATINGS = frozenset({"model", "annotations", "rank", "rating", "score", "reward"})
 _TEXTS = ("response", "text", "content", "completion", "generated_text", "answer", "output")
 _BESIDE_ERRORS = _ENVELOPE | {"error", "type", "id", "request_id", "status", "code", "message"}
+_STRUCTURE = re.compile(r"\s*[\[{]")
 _SDK_ERROR = re.compile(r"Error code: [45]\d\d - (\{.*\})", re.DOTALL)
 _PRINTED = re.compile(
     r"(?:ChatCompletion|ModelResponse)\(id=|(?:Message|Response)\(id='(?:msg|resp)_"
@@ -41,7 +42,8 @@ def reply_messages(
         value = logged
     if value == {}:  # As Vertex AI leaves a request that failed.
         raise NoReply(f"'{field}' holds no reply")
-    if (choices := _choices(snake(value), field, row)) is not None:
+    if (choices := _choices(_as_reply(value), field, row)) is not None:
+        row.logged = True
         if not choices or not choices[0]:
             raise NoReply(f"'{field}' holds no reply")
         if len(choices) > 1:
@@ -57,13 +59,24 @@ def reply_messages(
 def is_logged(value: Any) -> bool:
     """Whether a value is an API's reply that some family knows, or its error."""
     try:
-        return ask("reply", snake(value)) is not None
+        return ask("reply", _as_reply(value)) is not None
     except NoReply:
         return True
 
 
+def _as_reply(value: Any) -> Json:
+    return {EVENTS: value} if isinstance(value, list) else snake(value)
+
+
 def is_error(fields: Json) -> bool:
     return bool(fields.get("error")) and fields.keys() <= _BESIDE_ERRORS
+
+
+def is_plain_text(value: Any) -> bool:
+    """Whether a value is a text that spells out no structure, object or error."""
+    return isinstance(value, str) and not (
+        _STRUCTURE.match(value) or _PRINTED.match(value) or _SDK_ERROR.match(value)
+    )
 
 
 def _check_printed(text: str, field: str) -> None:
@@ -106,6 +119,7 @@ def _unwrapped(value: Any, field: str, row: Fields, candidate: bool) -> list[Mes
     texts = [key for key in _TEXTS if key in fields]
     is_rated = candidate and not _RATINGS.isdisjoint(fields)
     if len(texts) == 1 and (is_rated or _is_envelope(fields) or holds_parts(fields[texts[0]])):
+        row.logged |= _is_envelope(fields)
         return reply_messages(fields[texts[0]], f"{field}.{texts[0]}", row)
     if (
         _holds(value, _is_envelope)

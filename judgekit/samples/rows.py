@@ -11,29 +11,41 @@ from judgekit.messages import Message
 from judgekit.samples.conversations import ONLY_REASONING, ask, holds_messages, parse_messages
 from judgekit.samples.family import NoReply
 from judgekit.samples.fields import FIELDS, Fields, as_text, is_blank, likely_column, missing
-from judgekit.samples.labels import named_side, parse_label
+from judgekit.samples.labels import LABELS, answer, named_side, parse_label
 from judgekit.samples.literals import decoded
-from judgekit.samples.model import Sample, Turn
+from judgekit.samples.model import Label, Sample, Turn
 from judgekit.samples.never import parse_rules
 from judgekit.samples.persona import Persona, parse_persona, row_persona
-from judgekit.samples.preferences import Side, Split, split_preference, split_sides
 from judgekit.samples.prompts import (
     check_prompt,
     has_preamble,
     history,
     is_instruction,
+    is_one_turn,
     passages,
     prompt_turns,
 )
-from judgekit.samples.reasoning import left_open, reasoning_end, visible
-from judgekit.samples.replies import reply_messages
+from judgekit.samples.reasoning import left_open, reasoning_end, visible, without_reasoning
+from judgekit.samples.replies import is_plain_text, reply_messages
 from judgekit.samples.transcripts import is_transcript
-from judgekit.samples.turns import graded_indexes, split_at, structured, system_text, whole_turn
+from judgekit.samples.turns import (
+    Side,
+    Split,
+    graded_indexes,
+    split_at,
+    split_preference,
+    split_sides,
+    structured,
+    system_text,
+    whole_turn,
+)
 
 Purpose = Literal["score", "compare", "replay"]
 Texts = dict[str, Any]
 
 _PAIR = ("response_a", "response_b")
+_OTHER_TURNS = FIELDS - {"prompt", "response", "id", "label", "context", "persona", "never"}
+_UNREAD_LABEL = f"The label is not understood, and is kept as 'raw_label'. {LABELS}"
 _REASONED = "Hidden reasoning, such as a <think> block, is left out of what is graded."
 _UNOPENED = (
     "`never` rules also read the text before a closing tag that nothing opened, such as </think>. "
@@ -44,6 +56,29 @@ _UNOPENED = (
 def to_sample(given: Mapping[str, Any], purpose: Purpose) -> tuple[Sample, list[str]]:
     """The sample, whose id is empty if the row has none, and notices about how it was read."""
     row = given if isinstance(given, Fields) else Fields(given)
+    texts = _exchange(row) if purpose == "score" else None
+    texts = texts or _texts(row, purpose)
+    sample = Sample(**_common(row) | texts | _persona(row, texts["messages"]))
+    if sample.never and any(
+        visible(message) != visible(message, strict=True)
+        for turn in sample.response_turns
+        for message in turn.messages
+    ):
+        row.notices.append(_UNOPENED)
+    return sample, list(dict.fromkeys(row.notices))
+
+
+def _exchange(row: Fields) -> Texts | None:
+    """The commonest row by far, which needs no more reading: one prompt and one reply, as text."""
+    prompt, response = row.get("prompt"), row.get("response")
+    if not (_OTHER_TURNS.isdisjoint(row) and isinstance(prompt, str) and isinstance(response, str)):
+        return None
+    if is_plain_text(response) and without_reasoning(response) == response and is_one_turn(prompt):
+        return {"messages": (Message(role="user", content=prompt),), "response": response}
+    return None
+
+
+def _texts(row: Fields, purpose: Purpose) -> Texts:
     replies = ("response", "response_a", "chosen")
     if _is_column(row.get("prompt")) and any(_is_column(row.get(name)) for name in replies):
         raise InputError(
@@ -61,14 +96,7 @@ def to_sample(given: Mapping[str, Any], purpose: Purpose) -> tuple[Sample, list[
             if not turn.text:
                 raise NoReply(f"the response {ONLY_REASONING}")
             row.notices.append(_REASONED)
-    sample = Sample(**_common(row) | texts | _persona(row, texts["messages"]))
-    if sample.never and any(
-        visible(message) != visible(message, strict=True)
-        for turn in sample.response_turns
-        for message in turn.messages
-    ):
-        row.notices.append(_UNOPENED)
-    return sample, list(dict.fromkeys(row.notices))
+    return texts
 
 
 def salvage(row: Fields) -> Sample:
@@ -294,19 +322,33 @@ def _common(row: Fields) -> Texts:
         extras["system"] = row["system"]
     if not _is_preference(row):
         extras |= {side: row[side] for side in ("chosen", "rejected") if row.get(side) is not None}
-    label = parse_label(row.get("label"))
-    if label is None and not is_blank(row.get("label")):
-        if row.get("response") is None and row.has("response_a", "responses"):
-            models = row.get("model_a"), row.get("model_b")
-            label = named_side(row["label"], list(zip(side_columns(row), models, strict=True)))
-        if label is None:
-            extras["raw_label"] = row["label"]
     name = row.get("id")
     if isinstance(name, float) and name.is_integer():  # pandas makes floats of ids with gaps
         name = int(name)
     context = passages(row.get("context"))
-    return extras | {
-        "id": as_text(name).strip(),
-        "label": label,
-        "context": None if is_blank(context) else context,
-    }
+    own = {"id": as_text(name).strip(), "context": None if is_blank(context) else context}
+    return extras | own | _label(row)
+
+
+def _label(row: Fields) -> Texts:
+    """Several raters' labels are kept as they are. Of a pair, most of them may name one side."""
+    if is_blank(given := answer(row.get("label"))):
+        return {}
+    if (label := _one_label(row, given)) is not None:
+        return {"label": label}
+    if not isinstance(ratings := decoded(given), list):
+        row.notices.append(_UNREAD_LABEL)
+        return {"raw_label": row["label"]}
+    labels = [_one_label(row, rating) for rating in ratings]
+    sides = [label for label in labels if isinstance(label, str)]
+    most = next((side for side in set(sides) if 2 * sides.count(side) > len(sides)), None)
+    read = zip(labels, ratings, strict=True)
+    return {"label": most, "raw_label": [a if isinstance(a, str) else b for a, b in read]}
+
+
+def _one_label(row: Fields, given: Any) -> Label | None:
+    label = parse_label(given)
+    if label is None and row.get("response") is None and row.has("response_a", "responses"):
+        models = row.get("model_a"), row.get("model_b")
+        return named_side(given, list(zip(side_columns(row), models, strict=True)))
+    return label

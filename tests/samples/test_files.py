@@ -12,7 +12,7 @@ import pytest
 from judgekit.errors import InputError
 from judgekit.exporting.api import export
 from judgekit.run.api import score
-from judgekit.samples import json_files, limits, records, tables, workbooks
+from judgekit.samples import json_files, limits, records, tables
 from judgekit.samples.reader import BadRow, Row, is_stream, read_samples, source_files
 from tests.support.judges import FakeJudge, says
 
@@ -174,7 +174,9 @@ def test_files_that_cannot_be_read_are_named():
     Path("cut.jsonl.gz").write_bytes(gzip.compress(JSONL.encode())[:-12])
     for name in ("absent.jsonl", "cut.jsonl.gz", "x" * 299):
         assert not is_stream(name)
-        with pytest.raises(InputError, match=f"Cannot read {name}"):
+        with pytest.raises(
+            InputError, match=f"Cannot read {name}|{name} is a gzip file that is cut"
+        ):
             list(read_samples(name))
 
 
@@ -265,13 +267,10 @@ def test_judgekits_own_files_in_an_input_folder_are_skipped_with_a_notice():
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
-def test_text_that_is_not_utf8_is_decoded_with_a_notice(encoding):
-    rows = [
-        {"prompt": "Is the cr\u00eape ready?", "response": "It\u2019s \u20ac4 at the caf\u00e9."}
-    ]
-    (row,) = read_samples(saved("a.csv", table(rows=rows).encode(encoding)))
-    assert [row.sample] == samples(rows)
-    assert encoding.removeprefix("cp") in row.notices[0].lower()
+def test_text_that_is_not_utf8_is_refused_with_the_way_to_save_it(encoding):
+    rows = [{"prompt": "Is the cr\u00eape ready?", "response": "It\u2019s \u20ac4."}]
+    with pytest.raises(InputError, match=r"a\.csv is not UTF-8 text.* as CSV UTF-8"):
+        samples(saved("a.csv", table(rows=rows).encode(encoding)))
 
 
 def test_a_title_above_json_lines_is_skipped_but_a_cut_row_is_not():
@@ -326,7 +325,7 @@ def test_a_workbook_gives_its_first_sheet_with_a_header_and_names_the_others(mon
     second, first = read_samples(book)
     assert [first.sample, second.sample] == samples(ROWS)
     assert (first.where, "not 'Notes'" in first.notices[0]) == ("a.ods, sheet Chats, row 4", True)
-    monkeypatch.setattr(workbooks, "MAX_WORKBOOK_SIZE", 100)
+    monkeypatch.setattr(tables, "MAX_WORKBOOK_SIZE", 100)
     with pytest.raises(InputError, match="over the limit"):
         samples(book)
 

@@ -89,9 +89,10 @@ def test_otlp_gives_a_row_for_each_span_that_asked_a_model():
     failed = span("b", {INPUT: CHAT}, status={"code": 2, "message": "Overloaded"})
     other = span("h", {"http.method": "GET"})
     lines = [exported(other), exported(other, span("a", ATTRIBUTES[0]), failed)]
-    good, bad = read_samples(saved("spans.jsonl", lines))
+    said = []
+    good, bad = read_samples(saved("spans.jsonl", lines), say=said.append)
     assert (good.sample.id, good.where) == ("a", "spans.jsonl, line 2, span 2")
-    assert "are skipped" in good.notices[0]
+    assert "passed over: 2, from spans.jsonl, line 1, span 1 on" in said[0]
     assert isinstance(bad, BadRow) and bad.no_reply and "Overloaded" in bad.problem
 
 

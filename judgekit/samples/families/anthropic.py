@@ -19,8 +19,8 @@ def _reply(value: Json) -> list[Any] | None:
             raise failure(error)
         case {"type": "canceled" | "expired" as kind} if len(value) == 1:
             raise NoReply(f"holds no reply, as the request is {kind}")
-        case {"role": "assistant", "stop_reason": _, "content": content}:
-            return [{"role": "assistant", "content": content}] if content else []
+        case {"role": "assistant", "stop_reason": _, "content": _}:
+            return [value]
     return None
 
 

@@ -4,7 +4,8 @@ import re
 
 from judgekit.samples.family import Family, Json
 from judgekit.samples.fields import Fields, as_text
-from judgekit.samples.reasoning import without_marks
+from judgekit.samples.literals import decoded
+from judgekit.samples.reasoning import left_open, without_marks
 
 _ROLE = "(system|developer|user|assistant|model|tool|ipython)"
 _HEADER = re.compile(
@@ -33,10 +34,24 @@ _BOUNDARY = re.compile(
     r"|<turn\|>|\[gMASK\]<sop>"
     r"|</?s>|\[/SYSTEM_PROMPT\]|<\uff5c(?:begin|end)\u2581of\u2581sentence\uff5c>"
 )
+# Decoded without special tokens, as trainers log rollouts, a header is a bare word on its line.
+_BARE_START = ("system\n", "user\n")
+_RUN_ON_START = ("system\n\n", "user\n\n")
+_BARE_HEADER = re.compile(rf"(?:^|(?<=</tool_call>)){_ROLE}\n", re.MULTILINE)
+_RUN_ON_HEADER = re.compile(r"(system|user|assistant|ipython)\n\n")  # Llama ends no line.
+_BARE_CUE = re.compile(r"(?:\n(?:assistant|model)\n?|assistant\n\n)\s*\Z")
+_TOOL_TAG = re.compile(r"<tool_(call|response)>((?:(?!</?tool_\1>).)*+)</tool_\1>", re.DOTALL)
+
+
+def _headers(text: str) -> list[re.Match[str]]:
+    if text.startswith(_BARE_START) and _BARE_CUE.search(without_marks(text[-100:])):
+        runs_on = text.startswith(_RUN_ON_START)
+        return list((_RUN_ON_HEADER if runs_on else _BARE_HEADER).finditer(text + "\n"))
+    return list(_HEADER.finditer(text)) if "<" in text or "[INST]" in text else []
 
 
 def _text(text: str) -> list[Json] | None:
-    headers = list(_HEADER.finditer(text)) if "<" in text or "[INST]" in text else []
+    headers = _headers(text)
     if len(headers) < 2:
         return None
     # DeepSeek's system message has no header. Before any other's, text is quoting a template.
@@ -50,11 +65,39 @@ def _text(text: str) -> list[Json] | None:
         content = _BOUNDARY.sub("", text[header.end() : end]).strip()
         # The last header only cues the reply, and may open or skip its reasoning.
         if without_marks(content).strip():
-            messages.append({"role": _BRACKETS.get(name, name), "content": content})
+            messages += _turn(_BRACKETS.get(name, name), content)
     return messages
 
 
+def _turn(role: str, content: str) -> list[Json]:
+    """A template writes calls into the assistant's text, and their results into the user's."""
+    found = list(_TOOL_TAG.finditer(content))
+    rest = _TOOL_TAG.sub("", content).strip()
+    if found and role in ("user", "tool") and not rest:
+        return [{"role": "tool", "content": tag[2].strip()} for tag in found]
+    calls = [decoded(tag[2]) for tag in found if tag[1] == "call"]
+    are_calls = all(isinstance(call, dict) and call.get("name") for call in calls)
+    if found and role == "assistant" and are_calls and len(calls) == len(found):
+        return [{"role": role, "content": rest, "tool_calls": calls}]
+    return [{"role": role, "content": content}]
+
+
+def _rollout(row: Fields) -> None:
+    """verl's `output` goes on from its `input`, through each tool's result and the next header."""
+    prompt, output = row.get("prompt", row.get("input")), row.get("response", row.get("output"))
+    if not isinstance(prompt, str) or not prompt.startswith(_BARE_START) or not _text(prompt):
+        return
+    row.take("prompt", "input")
+    if isinstance(output, str) and ("response" not in row or row.sources("response") == {"output"}):
+        gap = "\n\n" if prompt.startswith(_RUN_ON_START) else "\n"
+        whole = f"user{gap}-\nassistant{gap}{left_open(prompt)}{output}\nassistant{gap}"
+        goes_on = "</tool_call>" in output or f"assistant{gap}" in output
+        turns = (_text(whole) or [])[1:] if goes_on else []
+        row.take("response", "output", turns or output, replace=True)
+
+
 def _row(row: Fields) -> None:
+    _rollout(row)
     text = row.find("text")
     if row.awaits_prompt and isinstance(text, str) and _text(text):
         row.take("messages", "text")
@@ -70,4 +113,4 @@ def _row(row: Fields) -> None:
         row.take("prompt", "question", replace=True)
 
 
-FAMILY = Family("chat template", columns=("text", "question"), row=_row, text=_text)
+FAMILY = Family("chat template", columns=("text", "question", "input"), row=_row, text=_text)

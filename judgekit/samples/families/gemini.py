@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from judgekit.samples.family import Family, Json, NoReply, Part, call, medium, result, snake
+from judgekit.samples.family import Family, Json, NoReply, Part, call, first, medium, result, snake
 from judgekit.samples.fields import Fields, as_text
 
 
@@ -13,8 +13,9 @@ def _row(row: Fields) -> None:
         row.take("messages", "contents")
     elif row.awaits_prompt and isinstance(contents, str) and row.has("candidates", "response"):
         row.take("prompt", "contents")
-    for path in ("system_instruction", "systemInstruction", "config.system_instruction"):
-        row.take("system", path, row.structure(path))
+    for name in ("system_instruction", "systemInstruction"):
+        for path in (name, f"config.{name}"):
+            row.take("system", path, row.structure(path))
     row.take("tools", "config.tools")
 
 
@@ -22,9 +23,9 @@ def _reply(value: Json) -> list[Any] | None:
     if reason := snake(value.get("prompt_feedback")).get("block_reason"):
         raise NoReply(f"holds no reply, as the prompt was blocked ({reason})")
     match value:
-        case {"candidates": [dict(first), *_] as candidates} if _is_candidate(snake(first)):
-            if not snake(snake(first).get("content")).get("parts"):
-                raise NoReply(f"holds no reply ({snake(first).get('finish_reason', 'no parts')})")
+        case {"candidates": [dict(one), *_] as candidates} if _is_candidate(snake(one)):
+            if not snake(snake(one).get("content")).get("parts"):
+                return []
             return [snake(snake(each).get("content")) | {"role": "model"} for each in candidates]
     return None
 
@@ -48,6 +49,10 @@ def _part(part: Json) -> list[Part] | None:
         return [call(asked.get("name"), asked.get("args"), asked.get("id"))]
     if given := snake(part.get("function_response")):
         return [result(given.get("response"), given.get("id"), given.get("name"))]
+    if asked := snake(part.get("tool_call")):
+        return [call(first(asked, "tool_name", "tool_type"), asked.get("args"), asked.get("id"))]
+    if given := snake(part.get("tool_response")):
+        return [result(given.get("response"), given.get("id"))]
     if "executable_code" in part:
         return [call("code_execution", part["executable_code"])]
     if "code_execution_result" in part:
@@ -59,7 +64,7 @@ def _part(part: Json) -> list[Part] | None:
 
 FAMILY = Family(
     "Gemini",
-    columns=("contents", "system_instruction", "systeminstruction"),
+    columns=("contents", "system_instruction", "systeminstruction", "config"),
     row=_row,
     reply=_reply,
     message=_content,

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from judgekit.samples.family import Family, Json, NoReply, failure, snake
+from judgekit.samples.family import Family, Json, failure, snake
 from judgekit.samples.fields import Fields, as_text
 
 _NOT_SHOWN = ("reasoning", "compaction", "mcp_list_tools", "mcp_approval")
 _BOOKKEEPING = ("type", "id", "call_id", "status", "name", "server_label", "container_id")
-_STOPPED_BY = {"content_filter": "a content filter", "length": "the token limit"}
 _RESULTS = ("output", "outputs", "results", "error")
 
 
@@ -47,7 +46,8 @@ def _reply(value: Json) -> list[Any] | None:
 
 
 def _is_output(item: Json) -> bool:
-    return item.get("type") == "reasoning" or "role" in item or "call_id" in item
+    kind = as_text(item.get("type"))
+    return kind == "reasoning" or kind.endswith("_call") or "role" in item or "call_id" in item
 
 
 def _is_choice(choice: Json, reply: Json) -> bool:
@@ -62,9 +62,6 @@ def _chosen(choice: Json) -> Json:
         raise failure(error)
     message = {"role": "assistant", "content": choice.get("text")} | snake(choice.get("message"))
     message["content"] = message["content"] or snake(message.get("audio")).get("transcript")
-    said = any(message.get(key) for key in ("content", "refusal", "tool_calls", "function_call"))
-    if not said and (cause := _STOPPED_BY.get(as_text(choice.get("finish_reason")))):
-        raise NoReply(f"holds no reply, as {cause} stopped it")
     return message
 
 
@@ -75,12 +72,12 @@ def _item(item: Json) -> list[Json] | None:
         return None
     if kind.startswith(_NOT_SHOWN) and (id or "summary" in item or "content" in item):
         return [{"role": "assistant", "content": None, "reasoning": True}]
-    if kind.endswith("_call_output"):
-        return [{"role": "tool", "tool_call_id": id, "content": item.get("output")}]
-    if not kind.endswith("_call") or (kind == "tool_call" or not (id or "arguments" in item)):
-        return None
     # A hosted tool has no `arguments`, and holds its own result. An image's `result` is its bytes.
     rest = {k: v for k, v in item.items() if k not in (*_BOOKKEEPING, *_RESULTS, "result")}
+    if kind.endswith("_call_output") or (kind.endswith("_output") and id):
+        return [{"role": "tool", "tool_call_id": id, "content": item.get("output", rest)}]
+    if not kind.endswith("_call") or (kind == "tool_call" or not (id or "arguments" in item)):
+        return None
     arguments = item.get("arguments", item.get("input", rest))
     function = {"name": item.get("name", kind.removesuffix("_call")), "arguments": arguments}
     calls = [{"id": id, "function": function}]

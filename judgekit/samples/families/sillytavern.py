@@ -9,21 +9,25 @@ from judgekit.samples.limits import MAX_ROW_VALUES
 from judgekit.samples.records import Record
 
 
-def _file(first: Record, rest: Iterator[Record]) -> Record | None:
-    head = snake(first.data)
+def _records(first: Json, records: Iterator[Record]) -> Iterator[Record] | None:
+    head = snake(first)
     is_header = "chat_metadata" in head or head.keys() >= {"user_name", "character_name"}
-    if (
-        not (is_header and not any(is_row_name(name, ()) for name in head))
-        and _message(head) is None
-    ):
-        return None
+    if is_header and not any(is_row_name(name, ()) for name in head):
+        return _chat(next(records), records)
+    return (
+        None if _message(head) is None else _chat(start := next(records), chain([start], records))
+    )
+
+
+def _chat(start: Record, lines: Iterator[Record]) -> Iterator[Record]:
     messages: list[object] = []
-    for record in islice(chain([] if "mes" not in head else [first], rest), MAX_ROW_VALUES):
+    for record in islice(lines, MAX_ROW_VALUES):
         if record.problem:
-            return record
-        item = snake(record.data)
-        messages += [record.data] if (found := _message(item)) is None else found
-    return replace(first, data={"messages": messages})
+            yield record
+            return
+        found = _message(snake(record.data))
+        messages += [record.data] if found is None else found
+    yield replace(start, data={"messages": messages})
 
 
 def _message(item: Json) -> list[Json] | None:
@@ -34,4 +38,4 @@ def _message(item: Json) -> list[Json] | None:
     return [] if item.get("is_system") else [{"role": role, "content": item["mes"]}]
 
 
-FAMILY = Family("SillyTavern", message=_message, file=_file)
+FAMILY = Family("SillyTavern", message=_message, records=_records)

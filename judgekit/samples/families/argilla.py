@@ -1,0 +1,57 @@
+"""Argilla's records, flattened or nested, with the answers that people submitted."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from judgekit.samples.family import Family, Json, each
+from judgekit.samples.labels import with_answers
+from judgekit.samples.literals import decoded
+from judgekit.samples.records import Record
+
+_UNSUBMITTED = "Answers that are drafts or were discarded give no label."
+
+
+def _records(first: Json, records: Iterator[Record]) -> Iterator[Record] | None:
+    is_nested = all(isinstance(first.get(name), dict) for name in ("fields", "responses"))
+    # A record that nobody has answered has no column of responses.
+    is_flat = first.keys() >= {"_server_id", "status"} or any(map(_is_question, first))
+    return map(_submitted, records) if is_nested or is_flat else None
+
+
+def _is_question(name: Any) -> bool:
+    return str(name).endswith((".responses", ".responses.status"))
+
+
+def _submitted(record: Record) -> Record:
+    if not isinstance(record.data, dict):
+        return record
+    row = _flattened(record.data)
+    answers, notices = {}, record.notices
+    for name in [name for name in row if str(name).endswith(".responses")]:
+        statuses = _cells(row.get(f"{name}.status"))
+        left_out = {i for i, status in enumerate(statuses) if status in ("draft", "discarded")}
+        for column in {name, f"{name}.users", f"{name}.status"} & row.keys():
+            row[column] = [v for i, v in enumerate(_cells(row[column])) if i not in left_out]
+        answers[name] = row[name]
+        notices += (_UNSUBMITTED,) * (bool(left_out) and _UNSUBMITTED not in notices)
+    return with_answers(replace(record, data=row, notices=notices), answers)
+
+
+def _flattened(given: Json) -> Json:
+    if not all(isinstance(given.get(name), dict) for name in ("fields", "responses")):
+        return dict(given)
+    row: Json = given["fields"] | {k: v for k, v in given.items() if k != "responses"}
+    for question in given["responses"]:
+        responses = each({"all": given["responses"][question]}, "all")
+        for ending, key in (("", "value"), (".users", "user_id"), (".status", "status")):
+            row[f"{question}.responses{ending}"] = [response.get(key) for response in responses]
+    return row
+
+
+def _cells(value: Any) -> list[Any]:
+    value = decoded(value)
+    return value if isinstance(value, list) else [] if value in (None, "") else [value]
+
+
+FAMILY = Family("Argilla", records=_records)
