@@ -251,7 +251,7 @@ def test_a_text_file_that_opens_with_a_bracket_is_not_taken_for_json():
 
 def test_wrapped_rows_with_other_names_get_the_hint_for_their_column():
     (row,) = read_samples(saved("a.json", '{"data": [{"question": "Tea?", "answer": "Yes"}]}'))
-    assert 'columns={"response": "answer"}' in row.problem
+    assert "--map response=answer" in row.problem
 
 
 def test_judgekits_own_files_in_an_input_folder_are_skipped_with_a_notice():
