@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from judgekit.errors import InputError
 from judgekit.files import PathLike, atomic_write
-from judgekit.results.census import Gap
+from judgekit.results.completeness import Gap
 from judgekit.results.files import RowReader, RunWriter, iter_results
 from judgekit.results.model import Result
 from judgekit.results.summary import Summary, Tally

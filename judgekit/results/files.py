@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from judgekit.errors import InputError, RunStopped
 from judgekit.files import PathLike, open_text
-from judgekit.results.census import Completeness, Gap
+from judgekit.results.completeness import Completeness, Gap
 from judgekit.results.model import UNFINISHED, Reason, Result, RunPlace, Shared
 from judgekit.results.row import Row, conversation_id
 from judgekit.results.sharing import packed, restored

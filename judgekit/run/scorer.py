@@ -13,8 +13,8 @@ from judgekit.calibration.model import Calibration, load_calibration
 from judgekit.errors import RunStopped
 from judgekit.files import PathLike
 from judgekit.judges.cost import Meter
-from judgekit.results.census import Gap
 from judgekit.results.collection import Results
+from judgekit.results.completeness import Gap
 from judgekit.results.model import Result
 from judgekit.rubric.library import RubricRef, load_rubrics
 from judgekit.rubric.model import Rubric
