@@ -14,7 +14,7 @@ from typing import Any
 from judgekit.errors import InputError
 from judgekit.judges.protocol import Failure, Identity, Reply, Request
 from judgekit.samples.conversations import parse_messages
-from judgekit.samples.limits import plain
+from judgekit.samples.records import plain
 from judgekit.values import Usage, did_you_mean, digest
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,7 @@ from judgekit.rubric.library import RubricRef
 from judgekit.run.options import ScoreOptions
 from judgekit.run.scorer import Scorer
 from judgekit.run.settings import RunSettings
-from judgekit.samples.columns import ColumnMap
-from judgekit.samples.fields import standard_name
+from judgekit.samples.fields import ColumnMap, standard_name
 
 Text = str | Sequence[dict[str, Any]]
 

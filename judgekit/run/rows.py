@@ -4,6 +4,7 @@ import logging
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from judgekit.errors import InputError, printable
 from judgekit.rubric.library import variable_names
@@ -127,9 +128,10 @@ class Rows:
 
     def _bound(self) -> Iterator[Bound]:
         columns, against, share = self.settings.columns, self.settings.against, self.settings.sample
-        rows = read_samples(self.source, columns=columns, pairs=self.pairs and against is None)
+        read = partial(read_samples, columns=columns, say=self._say)
+        rows = read(self.source, pairs=self.pairs and against is None)
         if against is not None:
-            rows = paired(rows, read_samples(against, columns=columns))
+            rows = paired(rows, read(against))
         for row in rows:
             if share is None or int(digest(row.sample.id), 16) < share * 2**128:
                 yield self._bind(row)

@@ -10,16 +10,17 @@ from judgekit.errors import InputError
 from judgekit.samples.conversations import holds_messages
 from judgekit.samples.family import is_row_name
 from judgekit.samples.fields import is_known, suggests_field
-from judgekit.samples.limits import (
+from judgekit.samples.literals import decoded
+from judgekit.samples.records import (
     MAX_DEPTH,
     MAX_ROW_SIZE,
     MAX_ROW_VALUES,
     TOO_DEEP,
     TOO_LARGE,
     TOO_MANY,
+    Record,
+    Text,
 )
-from judgekit.samples.literals import decoded
-from judgekit.samples.records import Record, Text
 from judgekit.samples.replies import is_logged
 
 # A document up to this size is read whole, which allows NaN and gives errors a line number.

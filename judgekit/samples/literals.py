@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from judgekit.samples.limits import plain
+from judgekit.samples.records import plain
 
 # Past this, reading a cell as a Python literal takes too much memory.
 _MAX_LITERAL = 2**20

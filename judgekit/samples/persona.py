@@ -14,9 +14,9 @@ from judgekit.errors import InputError
 from judgekit.files import PathLike, read_text
 from judgekit.samples.character_cards import card_fields
 from judgekit.samples.fields import is_blank, normal
-from judgekit.samples.limits import MAX_DEPTH, TOO_DEEP, plain
 from judgekit.samples.literals import decoded
 from judgekit.samples.never import NeverRule, parse_rules
+from judgekit.samples.records import MAX_DEPTH, TOO_DEEP, plain
 from judgekit.values import Value
 
 MAX_PERSONA_BYTES = 2**20

@@ -11,16 +11,21 @@ from typing import Any
 
 from judgekit.errors import InputError, RunStopped, printable
 from judgekit.samples.cells import from_cells
-from judgekit.samples.columns import ColumnMap
 from judgekit.samples.failures import logged_failure
 from judgekit.samples.family import NoReply
-from judgekit.samples.fields import REPLY_FIELDS, Fields, likely_column, renamed, standardised
+from judgekit.samples.fields import (
+    REPLY_FIELDS,
+    ColumnMap,
+    Fields,
+    likely_column,
+    renamed,
+    standardised,
+)
 from judgekit.samples.labels import is_verdict, numbered_sides
 from judgekit.samples.layout import Layout, layout_of
-from judgekit.samples.limits import plain
 from judgekit.samples.logs import is_answered, kind_of, other_kind, recognise
 from judgekit.samples.model import Sample
-from judgekit.samples.records import Record
+from judgekit.samples.records import Record, plain
 from judgekit.samples.rows import Purpose, is_dump, salvage, side_columns, to_sample
 from judgekit.samples.sources import Source, is_stream, records, records_by_file, source_files
 from judgekit.samples.trait_files import trait_scripts

@@ -18,9 +18,8 @@ from judgekit.samples.cells import unquoted
 from judgekit.samples.family import families
 from judgekit.samples.fields import listed
 from judgekit.samples.json_files import json_records
-from judgekit.samples.limits import MAX_ROW_SIZE, TOO_LARGE
 from judgekit.samples.model import Sample
-from judgekit.samples.records import Record, Text
+from judgekit.samples.records import MAX_ROW_SIZE, TOO_LARGE, Record, Text
 from judgekit.samples.tables import is_header, table_records, workbook_records
 from judgekit.samples.transcripts import is_transcript
 

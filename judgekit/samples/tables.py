@@ -12,8 +12,7 @@ from pathlib import Path
 from judgekit.errors import InputError
 from judgekit.samples.family import is_row_name
 from judgekit.samples.fields import FIELDS, listed, normal
-from judgekit.samples.limits import MAX_ROW_SIZE, TOO_LARGE
-from judgekit.samples.records import Record, Text
+from judgekit.samples.records import MAX_ROW_SIZE, TOO_LARGE, Record, Text
 
 _HEADER_LINES = 50
 MAX_WORKBOOK_SIZE = 256 * 2**20

@@ -12,7 +12,7 @@ import pytest
 from judgekit.errors import InputError
 from judgekit.exporting.api import export
 from judgekit.run.api import score
-from judgekit.samples import json_files, limits, records, tables
+from judgekit.samples import json_files, records, tables
 from judgekit.samples.reader import BadRow, Row, is_stream, read_samples, source_files
 from tests.support.judges import FakeJudge, says
 
@@ -204,7 +204,7 @@ def test_a_row_in_memory_that_holds_itself_or_too_much_is_a_bad_row():
     loop["self"] = loop
     huge = {"response": "r", "parts": ["x" * 2**20] * 33}
     problems = [row.problem for row in read_samples([loop, huge])]
-    assert problems == [f"{limits.TOO_DEEP}.", f"{limits.TOO_LARGE}."]
+    assert problems == [f"{records.TOO_DEEP}.", f"{records.TOO_LARGE}."]
 
 
 def test_a_folder_is_its_data_files_in_order():

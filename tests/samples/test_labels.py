@@ -113,6 +113,7 @@ def test_an_export_calibrates_on_the_answers_that_people_submitted(export, optio
 
 def test_answers_that_were_left_out_are_counted():
     assert "drafts" in next(read_samples(argilla())).notices[0]
+    assert "does not say which" in next(read_samples(nested_argilla())).notices[0]
     assert "cancelled" in next(read_samples(tasks())).notices[0]
 
 

@@ -18,10 +18,17 @@ from judgekit.judges.protocol import Reply
 from judgekit.replaying.assistant import MAX_TOKENS, assistant_reply
 from judgekit.replaying.consensus.model import ConsensusProbe, Draw
 from judgekit.run.project import Project, with_key_advice
-from judgekit.samples.columns import ColumnMap
-from judgekit.samples.fields import as_text, is_blank, listed, missing, normal, standardised
-from judgekit.samples.limits import plain
+from judgekit.samples.fields import (
+    ColumnMap,
+    as_text,
+    is_blank,
+    listed,
+    missing,
+    normal,
+    standardised,
+)
 from judgekit.samples.literals import decoded
+from judgekit.samples.records import plain
 from judgekit.samples.sources import Source, records
 from judgekit.values import Value, first_fault
 

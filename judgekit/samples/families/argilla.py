@@ -10,6 +10,7 @@ from judgekit.samples.literals import decoded
 from judgekit.samples.records import Record
 
 _UNSUBMITTED = "Answers that are drafts or were discarded give no label."
+_NO_STATUS = "The export does not say which answers were submitted. One with flatten=True does."
 
 
 def _records(first: Json, records: Iterator[Record]) -> Iterator[Record] | None:
@@ -27,15 +28,16 @@ def _submitted(record: Record) -> Record:
     if not isinstance(record.data, dict):
         return record
     row = _flattened(record.data)
-    answers, notices = {}, record.notices
+    answers, notices = {}, dict.fromkeys(record.notices)
     for name in [name for name in row if str(name).endswith(".responses")]:
         statuses = _cells(row.get(f"{name}.status"))
         left_out = {i for i, status in enumerate(statuses) if status in ("draft", "discarded")}
         for column in {name, f"{name}.users", f"{name}.status"} & row.keys():
             row[column] = [v for i, v in enumerate(_cells(row[column])) if i not in left_out]
         answers[name] = row[name]
-        notices += (_UNSUBMITTED,) * (bool(left_out) and _UNSUBMITTED not in notices)
-    return with_answers(replace(record, data=row, notices=notices), answers)
+        if left_out or (row[name] and not any(statuses)):
+            notices[_UNSUBMITTED if left_out else _NO_STATUS] = None
+    return with_answers(replace(record, data=row, notices=tuple(notices)), answers)
 
 
 def _flattened(given: Json) -> Json:

@@ -14,7 +14,7 @@ from judgekit.samples.family import (
     snake,
 )
 from judgekit.samples.fields import Fields, as_text, is_blank, normal
-from judgekit.samples.limits import MAX_DEPTH
+from judgekit.samples.records import MAX_DEPTH
 
 INPUT, OUTPUT = "gen_ai.input.messages", "gen_ai.output.messages"
 _ATTRIBUTES = {

@@ -8,8 +8,7 @@ from typing import Any
 from judgekit.samples.families.opentelemetry import INPUT, OUTPUT, asks_model
 from judgekit.samples.family import Family, Json, each, snake
 from judgekit.samples.fields import as_text
-from judgekit.samples.limits import MAX_DEPTH
-from judgekit.samples.records import Record
+from judgekit.samples.records import MAX_DEPTH, Record
 
 _SIGNALS = frozenset({"resource_spans", "resource_logs", "resource_metrics"})
 _FAILED = (2, "STATUS_CODE_ERROR")

@@ -5,8 +5,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from judgekit.samples.family import Family, Json, is_row_name, snake
-from judgekit.samples.limits import MAX_ROW_VALUES
-from judgekit.samples.records import Record
+from judgekit.samples.records import MAX_ROW_VALUES, Record
 
 
 def _records(first: Json, records: Iterator[Record]) -> Iterator[Record] | None:
