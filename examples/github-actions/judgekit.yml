@@ -38,7 +38,7 @@ jobs:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         run: >
           judgekit score persona-qa evals/replies.jsonl --var persona=@evals/persona.md
-          --judge openai:gpt-4.1-mini --store judge-store/store.db --out run/results.jsonl
+          --judge openai:gpt-6-luna --store judge-store/store.db --out run/results.jsonl
 
       # A step of its own, since actions/cache saves only when the whole job succeeds.
       - uses: actions/cache/save@v4

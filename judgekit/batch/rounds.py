@@ -191,6 +191,7 @@ class Batches:
     def _budget(self) -> float:
         if self._meter.max_cost is None:
             return math.inf
+        self._meter.refuse_copy()
         promised = sum(judge.records.size(n)[1] for judge in self._judges for n in judge.awaited)
         return max(self._meter.max_cost - (self._meter.spent.cost or 0) - promised, 0)
 

@@ -6,14 +6,16 @@ room each time. An attempt reserves the most that it can cost before it is sent.
 
 import asyncio
 import json
+import math
+import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
-from judgekit.errors import RunStopped
+from judgekit.errors import InputError, RunStopped
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.protocol import Failure, Judge, Reply, Request
 from judgekit.judges.tokens import estimate_tokens
@@ -92,12 +94,18 @@ class Meter:
     low: Usage = field(default_factory=Usage)
     high: Usage = field(default_factory=Usage)
     """In a dry run, the range around `spent`."""
+    process: int | None = field(default_factory=os.getpid)
+    """The one process that may spend against the limit. None in a copy."""
     _reserved: list[float] = field(default_factory=list)
     _released: asyncio.Event = field(default_factory=asyncio.Event)
 
     @asynccontextmanager
     async def reserving(self, likely: float, most: float) -> AsyncIterator[None]:
         """Wait until `most` fits beside the attempts in flight, or else `likely` fits alone."""
+        if not most:
+            yield
+            return
+        self.refuse_copy()
         while self._reserved and self._would_pass(most + sum(self._reserved)):
             await self._released.wait()
         if self._would_pass(likely):
@@ -109,6 +117,16 @@ class Meter:
             self._reserved.remove(most)
             self._released.set()
             self._released = asyncio.Event()  # A new one, as a meter can outlive its event loop.
+
+    def refuse_copy(self) -> None:
+        if self.process != os.getpid() and self.max_cost not in (None, math.inf):
+            raise InputError(
+                f"This scorer is a pickled or forked copy, and each copy could spend all of its "
+                f"max_cost of {self.max_cost:g}. Make a scorer in each process, with its share."
+            )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return partial(Meter, self.max_cost, process=None), ()
 
     def over_limit(self) -> RunStopped:
         lost = f", with {self.unconfirmed:.4g} for lost replies that may have been billed"

@@ -126,7 +126,7 @@ def replay(
     Every script, or each of its `rollouts`, gets a transcript, in order. Raises `RunStopped`, whose
     `results` hold the transcripts, if the run cannot go on.
 
-        chats = judgekit.replay("pressure", "openai:gpt-4.1-mini", system=Path("SOUL.md"))
+        chats = judgekit.replay("pressure", "openai:gpt-6-luna", system=Path("SOUL.md"))
         results = judgekit.score("persona-drift", chats, turns="each")
     """
     return wait_for(areplay(source, assistant, **options))

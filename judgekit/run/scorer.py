@@ -144,8 +144,8 @@ class Scorer:
         await self.aclose()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy for another process opens its own judges."""
-        return Scorer.of, (self.rubrics, self.settings)
+        """A copy for another process opens its own judges, and may not spend against `max_cost`."""
+        return Scorer.of, (self.rubrics, self.settings, self.meter)
 
     def read(self, source: Source, *, pairs: bool | None = None) -> Rows:
         """Bind rows to the rubrics. All but a stream are checked whole, before any is paid for."""

@@ -1,8 +1,11 @@
 """One SQLite file. Each write is committed at once, so a killed run loses none."""
 
+import os
 import sqlite3
+import threading
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from tenacity import retry, retry_if_exception_message, stop_after_delay, wait_random
 
@@ -24,27 +27,48 @@ _CAUSES = {
     "SQLITE_NOTADB": _DAMAGED,
 }
 
+# A child that inherits a connection, above all one in mid-write, believes that it holds its locks.
+_in_use = threading.RLock()
+_open: "WeakSet[Store]" = WeakSet()
+
+
+def _close_inherited() -> None:
+    for store in list(_open):
+        store.close()
+    _in_use.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_in_use.acquire, after_in_parent=_in_use.release, after_in_child=_close_inherited
+    )
+
 
 class Store:
     def __init__(self, path: PathLike | None, *, read_only: bool = False) -> None:
         """With no path, it lasts only until it is closed. If `read_only`, additions are dropped."""
         self.path, self._read_only = path, read_only
         try:
-            if path and not read_only:
-                make_folder(Path(path))
-                self._connect(path)
-                self._prepare()
-                make_private(Path(path))
-            else:
-                self._connect("")
-                self._prepare_temporary()
+            with _in_use:
+                self._connect()
         except (OSError, sqlite3.Error) as error:
             if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
                 raise self._stopped(error) from error
             raise InputError(f"Cannot open the store {path}: {_explained(error)}") from error
 
-    def _connect(self, path: PathLike) -> None:
-        self._db = sqlite3.connect(path, _PATIENCE_SECONDS, isolation_level=None)
+    def _connect(self) -> None:
+        file = Path(self.path) if self.path and not self._read_only else None
+        if file:
+            make_folder(file)
+        self._db = sqlite3.connect(
+            file or "", _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        _open.add(self)
+        if file:
+            self._prepare()
+            make_private(file)
+        else:
+            self._prepare_temporary()
 
     # SQLite does not wait its turn to change the journal mode, which two new runs both try.
     @retry(
@@ -107,12 +131,14 @@ class Store:
     def execute(self, sql: str, *values: object) -> list[Any]:
         """No cursor stays open, so the caller may go on to write, and so may another process."""
         try:
-            return self._db.execute(sql, values).fetchall()
+            with _in_use:
+                return self._db.execute(sql, values).fetchall()
         except sqlite3.DatabaseError as error:
             raise self._stopped(error) from error
 
     def close(self) -> None:
-        self._db.close()
+        with _in_use:
+            self._db.close()
 
     def _stopped(self, error: Exception) -> RunStopped:
         return RunStopped(f"Cannot use the store {self.path}: {_explained(error)}")

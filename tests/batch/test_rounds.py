@@ -343,9 +343,9 @@ def test_other_judges_of_a_panel_are_asked_as_usual_and_once(server):
     [
         ({"judge": "local"}, "openai:MODEL"),
         ({"store": False}, "needs the store"),
-        ({"store": ""}, "needs the store"),
+        ({"store": ""}, "should be a path"),
         ({"rows": iter(ROWS)}, "files or a list"),
-        ({"batch": False, "wait": False}, "needs `batch`"),
+        ({"batch": False, "wait": False}, "needs --batch"),
         ({"settings": {"api_version": "1"}}, "Azure"),
         ({"batch_dir": "in.jsonl"}, "takes a folder"),
     ],

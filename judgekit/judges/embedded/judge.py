@@ -1,6 +1,8 @@
 """The embedded judge. Nothing heavy is imported until a request has to be answered."""
 
 import asyncio
+import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -18,6 +20,17 @@ T = TypeVar("T")
 
 shared_worker = lru_cache(maxsize=2)(Worker)
 """Kept between calls, so that a notebook loads the weights once, whichever adapters it uses."""
+
+
+def _forget_workers() -> None:
+    """A forked child would wait for ever for its parent's threads, the worker's or torch's."""
+    if shared_worker.cache_info().currsize and (torch := sys.modules.get("torch")):
+        torch.set_num_threads(1)
+    shared_worker.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_workers)
 
 
 class EmbeddedJudge:

@@ -9,7 +9,10 @@ from pathlib import Path
 import pytest
 
 from judgekit.errors import InputError, RunStopped
+from judgekit.judges import registry
+from judgekit.judges.config import JudgeConfig
 from judgekit.judges.protocol import Request
+from tests.support.forks import in_a_fork
 
 pytestmark = pytest.mark.model
 
@@ -133,3 +136,11 @@ def test_cancelling_stops_work_within_a_pass_and_spoils_nothing(open_judge, tiny
     ask.judge._worker._thread.submit(int).result()
     assert not deeper
     assert_plain(tiny[0], other, ask(other)[0])
+
+
+def test_a_forked_child_loads_a_model_of_its_own(tiny):
+    def ask():
+        judge = registry.open_judge(JudgeConfig(model=f"local:{tiny[1]}"))
+        return asyncio.run(judge.ask([HELLO]))[0].text
+
+    assert ask() == in_a_fork(ask)
