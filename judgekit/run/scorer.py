@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import re
+import threading
 import weakref
 from collections.abc import AsyncGenerator, AsyncIterable, Iterator, Mapping, Sequence
 from contextlib import aclosing
@@ -74,48 +75,47 @@ class Scorer:
             log.warning("%s", notice)
         self._said: set[str] = set()
         self.meter = meter or Meter(settings.cost_limit)
-        self._pool = Pool(self.settings, made, self.meter)
-        weakref.finalize(self, self._pool.close)
+        # By process, since a forked child has none of its parent's threads.
+        self._pools: dict[int, Pool] = {}
+        self._opening: dict[int, threading.Lock] = {}
+        weakref.finalize(self, _close, self._pools)
+
+    def _open(self, loop: asyncio.AbstractEventLoop | None = None) -> Pool:
+        with self._opening.setdefault(pid := os.getpid(), threading.Lock()):
+            if pid not in self._pools:
+                self._pools[pid] = Pool(self.settings, self.calibration, self.meter, loop)
+            return self._pools[pid]
 
     def score(self, rows: Source) -> Results:
         """As `judgekit.score`. After a `RunStopped`, the next call tries the judge again."""
-        return self._pool.run(self._collect(self.read(rows, pairs=False)))
+        return self._open().run(self._collect(self.read(rows, pairs=False)))
 
     def compare(self, rows: Source) -> Results:
         """As `judgekit.compare`."""
-        return self._pool.run(self._collect(self.read(rows, pairs=True)))
+        return self._open().run(self._collect(self.read(rows, pairs=True)))
 
     async def ascore(self, rows: Source) -> Results:
-        return await self._pool.arun(self._collect(self.read(rows, pairs=False)))
+        return await self._open().arun(self._collect(self.read(rows, pairs=False)))
 
     async def acompare(self, rows: Source) -> Results:
-        return await self._pool.arun(self._collect(self.read(rows, pairs=True)))
+        return await self._open().arun(self._collect(self.read(rows, pairs=True)))
 
     def stream(self, rows: Source, *, pairs: bool | None = None) -> Iterator[Result]:
         """Results one by one and in order, in flat memory, from rows that may never end.
 
         Responses are compared if the rubric does that, or with `pairs=True`.
         """
-        stream = self._pool.stream(self._results(self.read(rows, pairs=pairs)))
-        try:
-            while result := self._pool.run(stream.next()):
-                yield result
-        finally:
-            if not stream.closed:
-                self._pool.run(stream.close())
+        yield from self._open().iterate(self._results(self.read(rows, pairs=pairs)))
 
     async def astream(
         self, rows: Source | AsyncIterable[Any], *, pairs: bool | None = None
     ) -> AsyncGenerator[Result]:
         """`stream`, for async code. It takes an async iterable too."""
         source = from_async(rows) if isinstance(rows, AsyncIterable) else rows
-        stream = self._pool.stream(self._results(self.read(source, pairs=pairs)))
-        try:
-            while result := await self._pool.arun(stream.next()):
+        results = self._results(self.read(source, pairs=pairs))
+        async with aclosing(self._open().aiterate(results)) as done:
+            async for result in done:
                 yield result
-        finally:
-            if not stream.closed:
-                await self._pool.arun(stream.close())
 
     @property
     def usage(self) -> Usage:
@@ -124,10 +124,11 @@ class Scorer:
 
     def close(self) -> None:
         """Close the connections and the store. A later call opens them again."""
-        self._pool.close()
+        _close(self._pools)
 
     async def aclose(self) -> None:
-        await self._pool.aclose()
+        if pool := self._pools.pop(os.getpid(), None):
+            await pool.aclose()
 
     def __enter__(self) -> Self:
         return self
@@ -137,7 +138,7 @@ class Scorer:
 
     async def __aenter__(self) -> Self:
         """The judges then run on this event loop, and not in a thread of the scorer's own."""
-        self._pool.loop(asyncio.get_running_loop())
+        self._open(asyncio.get_running_loop())
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -170,9 +171,12 @@ class Scorer:
 
     async def grade(self, rows: Rows | list[Bound]) -> AsyncGenerator[Graded]:
         """What all the calls above are made of. Use it inside `async with`."""
+        pool = self._pools.get(os.getpid())
+        if pool is None or pool.loop is not asyncio.get_running_loop():
+            raise RunStopped("The scorer was closed before this call began.")
         total = rows.total if isinstance(rows, Rows) else len(rows)
         with progress(total, shown=self.settings.progress) as advance:
-            async with aclosing(self._pool.grade(rows)) as done:
+            async with aclosing(pool.grade(rows)) as done:
                 async for graded in done:
                     yield graded
                     advance()
@@ -202,6 +206,13 @@ class Scorer:
                     yield result
         if stop:
             raise stop
+
+
+def _close(pools: dict[int, Pool]) -> None:
+    if own := pools.pop(os.getpid(), None):
+        own.close()
+    for inherited in pools.values():
+        inherited.disown()
 
 
 def _of_calibration(

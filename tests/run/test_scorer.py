@@ -3,9 +3,13 @@ import gc
 import itertools
 import pickle
 import re
+import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -123,11 +127,79 @@ def test_a_pickled_copy_scores_alone_and_a_dropped_scorer_ends_its_thread():
         copy = pickle.loads(pickle.dumps(scorer))
         Path("mine.jinja").unlink()
         assert scores(copy.score(rows([7]))) == [7]
-        (thread,) = (t for t in set(threading.enumerate()) - before if "_serve" in t.name)
+        (thread,) = (t for t in set(threading.enumerate()) - before if t.name == "judgekit")
         del copy
         gc.collect()
         thread.join(5)
         assert not thread.is_alive()
+
+
+FORKING = """
+import os, sys, threading, time, judgekit
+rubric, url, limit = sys.argv[1:]
+scorer = judgekit.Scorer(rubric, judge="openai:m", base_url=url, max_cost=float(limit))
+score = lambda n: scorer.score({"response": f"row {n}"})[0].score
+score(1)
+(slow := threading.Thread(target=score, args=[99])).start()
+while not os.path.exists("in-flight"):
+    time.sleep(0.01)
+if os.fork() == 0:
+    try:
+        print(score(2))
+    except judgekit.InputError:
+        print("refused")
+    sys.exit()
+os.wait()
+open("child-ended", "w").close()
+slow.join()
+print(score(3))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork")
+@pytest.mark.parametrize(("limit", "child"), [("inf", "2.0"), ("5", "refused")])
+def test_a_child_forked_with_a_request_in_flight_never_hangs_or_spends_the_limit(limit, child):
+    def answer(body):
+        if "row 99" in body["messages"][-1]["content"]:
+            Path("in-flight").touch()
+            deadline = time.monotonic() + 30
+            while not Path("child-ended").exists() and time.monotonic() < deadline:
+                time.sleep(0.01)
+        return served(body)
+
+    Path("judgekit.toml").write_text('[judges."openai:m"]\ninput_price = 1')
+    with judge_server(answer) as server:
+        command = [sys.executable, "-c", FORKING, write_rubric(), server.url, limit]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert done.stdout.split() == [child, "3.0"], done.stderr
+
+
+@pytest.mark.parametrize("way", ["kept", "stream", "notebook"])
+def test_ctrl_c_stops_the_requests_and_lets_the_judge_close(way):
+    ended = []
+
+    class Hanging(FakeJudge):
+        async def ask(self, requests):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            try:
+                await asyncio.Event().wait()
+            finally:
+                ended.append("request")
+
+        async def close(self):
+            await asyncio.sleep(0.01)
+            ended.append("judge")
+
+    async def cell():
+        judgekit.score(write_rubric(), rows([1]), judge=Hanging(None))
+
+    with pytest.raises(KeyboardInterrupt):
+        if way == "notebook":
+            with closing(asyncio.new_event_loop()) as loop:
+                loop.run_until_complete(cell())
+        with judgekit.Scorer(write_rubric(), judge=Hanging(None)) as scorer:
+            scorer.score(rows([1])) if way == "kept" else next(scorer.stream(rows([1])))
+    assert set(ended) == {"request", "judge"}
 
 
 def test_a_rubric_that_compares_streams_pairs():
