@@ -9,7 +9,7 @@ from judgekit.cli.running import observing
 from judgekit.run.options import AnyOptions
 from judgekit.run.settings import RunSettings
 from judgekit.web.serve import server
-from judgekit.web.serve.access import TOKEN_VARIABLE
+from judgekit.web.serve.app import TOKEN_VARIABLE
 from judgekit.web.serve.service import Service
 
 

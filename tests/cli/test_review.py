@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from judgekit.cli.main import main
 from judgekit.results.labels import load_labels
-from judgekit.web.review.app import TOKEN_HEADER
+from judgekit.web.review.server import TOKEN_HEADER
 from tests.support.browser import review_server
 from tests.support.results import make_result, write_results
 
@@ -37,7 +37,7 @@ def test_a_port_in_use_is_named(review):
         port = str(taken.getsockname()[1])
         done = review("--random", "1", "--port", port)
     assert done.exit_code == 2
-    assert f"Port {port} is taken" in done.stderr
+    assert f"port {port}. Choose another --port." in done.stderr
 
 
 def test_with_no_dispute_no_server_starts(review):

@@ -1,8 +1,9 @@
-"""The routes, and the limits on what they take."""
+"""The routes, who may call them, and the limits on what they take."""
 
 import asyncio
 import json
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,16 +13,16 @@ from typing import Any
 from aiohttp import web
 from pydantic import ConfigDict, Field, ValidationError
 
-from judgekit.errors import InputError
+from judgekit.errors import InputError, JudgekitError
 from judgekit.results.model import Result
 from judgekit.run.rows import Bound
 from judgekit.values import Value, first_fault
-from judgekit.web.serve.access import check_caller
-from judgekit.web.serve.refusal import Refusal, refusals_as_json
 from judgekit.web.serve.service import Service
+from judgekit.web.server import Refusal, is_token, names_loopback, refusals_as_json
 
 log = logging.getLogger(__name__)
 
+TOKEN_VARIABLE = "JUDGEKIT_SERVE_TOKEN"
 MAX_BODY_BYTES = 8 * 2**20
 MAX_ROWS = 1024
 MAX_QUEUE = 512
@@ -78,14 +79,14 @@ def create_app(service: Service, queue: Queue, token: str | None) -> web.Applica
     async def health(request: web.Request) -> web.Response:
         queue.check_open()
         try:
-            check_caller(request, token)
+            _check_caller(request, token)
         except Refusal:  # A load balancer has no token, and needs no more.
             return web.json_response({"status": "ok"})
         rubrics = list(service.served)
         return web.json_response({"status": "ok", "rubrics": rubrics, "queue": queue.length})
 
     async def judge(request: web.Request, *, pairs: bool) -> web.Response:
-        check_caller(request, token)
+        _check_caller(request, token)
         with queue.place():
             rows = await asyncio.to_thread(_bind, service, await _body(request), pairs)
             results, stop = await service.grade(rows)
@@ -97,11 +98,36 @@ def create_app(service: Service, queue: Queue, token: str | None) -> web.Applica
         text = answer.model_dump_json(exclude=None if stop else {"error"})
         return web.json_response(text=text, status=503 if stop else 200)
 
-    app = web.Application(middlewares=[refusals_as_json], client_max_size=MAX_BODY_BYTES)
+    routes = "The routes are GET /health, POST /v1/score and POST /v1/compare."
+    app = web.Application(
+        middlewares=[refusals_as_json(_explain, routes)], client_max_size=MAX_BODY_BYTES
+    )
     app.router.add_get("/health", health)
     app.router.add_post("/v1/score", partial(judge, pairs=False))
     app.router.add_post("/v1/compare", partial(judge, pairs=True))
     return app
+
+
+def _check_caller(request: web.Request, token: str | None) -> None:
+    """Anyone with the token may call or, with no token, any program on this machine."""
+    if token is None:
+        # Any web page can make a browser post to loopback.
+        if "Origin" in request.headers or not names_loopback(request):
+            raise Refusal(403, f"Web pages and other host names need {TOKEN_VARIABLE} to be set.")
+        return
+    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    if not is_token(given.strip(), token) or scheme.lower() != "bearer":
+        advice = "Send the server's token as `Authorization: Bearer TOKEN`."
+        raise Refusal(401, advice, {"WWW-Authenticate": "Bearer"})
+
+
+def _explain(error: JudgekitError) -> Refusal:
+    if not isinstance(error, InputError):
+        log.warning("%s", error)
+        return Refusal(503, str(error))
+    message = str(error).replace("`judgekit compare`", "/v1/compare")
+    flags = "\nFlags are given to `judgekit serve`, and not in a request."
+    return Refusal(422, message + flags * bool(re.search(r"\s--\w", message)))
 
 
 async def _body(request: web.Request) -> bytes:

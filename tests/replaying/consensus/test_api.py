@@ -189,6 +189,11 @@ def test_samples_in_a_spreadsheet_give_the_same_result_as_clean_rows():
         ({"probes": [{"id": "a"}]}, "'prompt' is missing"),
         ({"probes": [{"id": "a", "prompt": "hi"}], "quick": False}, "no `target_traits`"),
         ({"judge": "gpt", "quick": False}, "not a judge"),
+        ({"judge": "local"}, "--judge does nothing with --quick"),
+        (
+            {"samples": rows("a", "b"), "temperature": 1},
+            "--temperature does nothing with --samples",
+        ),
         ({"embedder": "minilm"}, "not an embedder"),
         ({"samples": rows("a", "b", ids=["zzz"])}, "no probe has the id 'zzz'"),
         ({"samples": rows("a", ids=["p0", "p1"])}, "No condition has two samples"),

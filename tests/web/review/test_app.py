@@ -1,8 +1,14 @@
+import asyncio
+import json
+from functools import partial
+from types import SimpleNamespace
+
 import pytest
+from aiohttp.test_utils import TestClient, TestServer
 
 from judgekit.results.labels import load_labels
 from judgekit.web.review.api import start_review
-from judgekit.web.review.app import TOKEN_HEADER, create_app
+from judgekit.web.review.server import TOKEN_HEADER, create_app
 from tests.support.results import make_result, write_results
 
 OWN = {TOKEN_HEADER: "token", "Host": "127.0.0.1:8000", "Origin": "http://127.0.0.1:8000"}
@@ -26,7 +32,18 @@ def path(tmp_path):
 
 @pytest.fixture
 def client(path):
-    return create_app(start_review(path, reviewer="qa"), "token").test_client()
+    review = start_review(path, reviewer="qa")
+
+    async def fetch(method, address, headers):
+        async with TestClient(TestServer(create_app(review, "token"))) as session:
+            reply = await session.request(method, address, headers=headers)
+            text = await reply.text()
+        return SimpleNamespace(status_code=reply.status, text=text, headers=reply.headers)
+
+    def call(method, address, headers=None):
+        return asyncio.run(fetch(method, address, headers))
+
+    return SimpleNamespace(get=partial(call, "GET"), post=partial(call, "POST"))
 
 
 def test_the_verdict_is_not_sent_until_the_person_has_answered(client):
@@ -53,6 +70,7 @@ def test_another_website_can_neither_read_nor_post(client, path, forged):
     posted = client.post("/api/rows/0/answer/yes", headers=OWN | forged)
     assert {read.status_code, posted.status_code} <= {400, 403}
     assert "Refunded" not in read.text
+    assert read.headers["X-Content-Type-Options"] == "nosniff"
     assert "Access-Control-Allow-Origin" not in read.headers
     assert len(load_labels(path)) == 0
 
@@ -75,7 +93,7 @@ def test_the_pages_files_need_no_token_and_cannot_be_framed(client, name):
 def test_a_wrong_call_is_explained(client, address, message):
     reply = client.post(f"/api/{address}", headers=OWN)
     assert reply.status_code == 400
-    assert message in reply.json["error"]
+    assert message in json.loads(reply.text)["error"]
 
 
 def test_no_other_file_is_served(client):

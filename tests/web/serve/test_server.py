@@ -19,7 +19,7 @@ import judgekit
 from judgekit.cli.main import BAD_INPUT, main
 from judgekit.run.settings import RunSettings
 from judgekit.web.serve import app
-from judgekit.web.serve.access import TOKEN_VARIABLE
+from judgekit.web.serve.app import TOKEN_VARIABLE
 from judgekit.web.serve.server import serve, serving
 from judgekit.web.serve.service import Service
 from tests.support.judges import FakeJudge, asked, says
