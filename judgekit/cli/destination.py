@@ -9,6 +9,7 @@ from typing import TextIO
 from judgekit.errors import InputError
 from judgekit.results.files import RunWriter, starts_with_result
 from judgekit.results.model import Result
+from judgekit.results.row import not_run
 from judgekit.run.rows import Rows
 from judgekit.samples.reader import read_samples
 
@@ -18,9 +19,8 @@ _WAIT_FOR_END_SECONDS = 0.25
 class Destination:
     """A stream's last row must say that it is the last, so each row waits for what follows it.
 
-    On stdout someone may be waiting too, and a row is held only for a moment. If the stream ends
-    after that, its last line is written again: over itself in a file, and after itself in a pipe,
-    where nothing else could tell a whole stream from one cut at that line.
+    On stdout someone may be waiting too, and a row is held only for a moment. If the input has
+    then paused with every row judged, the row says that it is the last so far.
     """
 
     def __init__(self, file: TextIO, rows: Rows, out: Path | None) -> None:
@@ -29,55 +29,46 @@ class Destination:
         self._held: Sequence[Result] = ()
         self._timer: asyncio.TimerHandle | None = None
         self._failure: OSError | None = None
-        self._last_line: tuple[int, int, int] | None = None
-        """In a file behind stdout: where it starts and ends, and its count of characters."""
+        self._last_so_far: Result | None = None
 
     def add(self, row: Sequence[Result]) -> None:
-        self.flush()
+        self._write_held()
         if self._out and self._rows.once_only and not self._writer.written:
             self._check_not_piped_in(self._out, row[-1])
         self._held = row if self._out else [one.replace(run_rows=self._rows.total) for one in row]
         if self._rows.total is not None:
-            self.flush()
+            self._write_held()
         elif not self._out:
             self._timer = asyncio.get_running_loop().call_later(_WAIT_FOR_END_SECONDS, self._late)
 
-    def flush(self) -> None:
+    def end(self) -> None:
+        """The input was read to its end."""
+        self._write_held(last=True)
+
+    def break_off(self, *, failed: bool) -> None:
+        """If a row that said it was the last was not, an unscored one after it says so."""
+        self._write_held()
+        if self._last_so_far and (failed or self._rows.read > self._writer.written):
+            id, why = f"row {self._writer.written + 1}", "The run broke off at this row."
+            self._held = [not_run(id, self._last_so_far, why)]
+            self._write_held()
+
+    def _write_held(self, *, last: bool = False) -> None:
         if self._timer:
             self._timer.cancel()
         if self._failure:
             raise self._failure
         row, self._held = self._held, ()
         if row:
-            *earlier, last = self._writer.lines(row)
-            self._file.writelines(earlier)
-            may_return = not self._out and self._writer.rows is None and self._file.seekable()
-            start = self._file.tell() if may_return else None
-            self._file.write(last)
-            if start is not None:
-                self._last_line = start, self._file.tell(), len(last)
+            self._writer.rows = self._writer.written + 1 if last else self._rows.total
+            self._last_so_far = row[-1] if last else None
+            self._file.writelines(self._writer.lines(row))
             if not self._out:
                 self._file.flush()
 
-    def end(self) -> None:
-        """The input was read to its end."""
-        if self._held:
-            self._writer.rows = self._writer.written + 1
-        elif self._writer.rows is None and self._writer.written:
-            self._write_again(self._writer.closing_line())
-
-    def _write_again(self, line: str) -> None:
-        """A file opened with `>>` ignores the seek, and so gets the line as a pipe does."""
-        if self._last_line:
-            start, end, length = self._last_line
-            if self._file.tell() == end and len(line) <= length:
-                self._file.seek(start)
-                line = line.rstrip("\n").ljust(length - 1) + "\n"
-        self._file.write(line)
-
     def _late(self) -> None:
         try:
-            self.flush()
+            self._write_held(last=self._rows.read == self._writer.written + 1)
         except OSError as error:
             self._failure = error
 

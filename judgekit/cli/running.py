@@ -16,6 +16,7 @@ from judgekit.files import atomic_write, check_stdout
 from judgekit.integrations.telemetry import evaluation_events
 from judgekit.integrations.webhook import critical_alerts
 from judgekit.results.model import Result
+from judgekit.results.row import Row
 from judgekit.results.summary import DryRun, Summary, Tally
 from judgekit.run.blocking import wait_for
 from judgekit.run.rows import Rows
@@ -50,7 +51,7 @@ def carry_out(
     saving = atomic_write(out, inputs=scorer.inputs(rows)) if out and not dry else None
     with saving or nullcontext(results_stream() if to_stdout else None) as file:
         destination = Destination(file, rows, out) if file else None
-        last, stop, first_row = wait_for(_drain(scorer, rows, (*observers, tally.add), destination))
+        last, stop, first_row = wait_for(_drain(scorer, rows, observers, tally, destination))
     summary = tally.summary()
     # The meter also knows what the probes cost, which belongs to no row.
     summary = summary.replace(usage=scorer.usage.replace(cached=summary.usage.cached))
@@ -79,7 +80,11 @@ def _show(shown: Result | Summary, *, as_json: bool, stderr: bool, kept: bool) -
 
 
 async def _drain(
-    scorer: Scorer, rows: Rows, observers: Sequence[Observer], destination: Destination | None
+    scorer: Scorer,
+    rows: Rows,
+    observers: Sequence[Observer],
+    tally: Tally,
+    destination: Destination | None,
 ) -> tuple[Result | None, RunStopped | None, str | None]:
     last, stop, first_row = None, None, None
     async with scorer, aclosing(scorer.grade(rows)) as done:
@@ -90,11 +95,15 @@ async def _drain(
                     first_row = graded.shown()
                 for result, observe in product(graded.results, observers):
                     observe(result)
+                tally.add(Row(graded.result, graded.turns))
                 if destination:
                     destination.add(graded.results)
-            if destination and not stop:
-                destination.end()
-        finally:
+        except BaseException as error:
             if destination:
-                destination.flush()
+                destination.break_off(failed=isinstance(error, Exception))
+            raise
+        if destination and stop:
+            destination.break_off(failed=True)
+        elif destination:
+            destination.end()
     return last, stop, first_row

@@ -180,19 +180,10 @@ class RunWriter:
     def lines(self, row: Sequence[Result]) -> list[str]:
         """For the next row: one result, or a conversation's turns and then its roll-up."""
         self.written += 1
-        self._last = row
-        return self._lines()
-
-    def closing_line(self) -> str:
-        """The last line again, now with the count of rows that it could not know."""
-        self.rows = self.written
-        return self._lines()[-1]
-
-    def _lines(self) -> list[str]:
-        place = RunPlace(id=self._id, row=self.written, rows=self.rows, parts=len(self._last))
+        place = RunPlace(id=self._id, row=self.written, rows=self.rows, parts=len(row))
         return [
             to_line(result.replace(run=place.replace(part=part)))
-            for part, result in enumerate(packed(self._last), 1)
+            for part, result in enumerate(packed(row), 1)
         ]
 
 

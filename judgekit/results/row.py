@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from judgekit.results.model import CriterionResult, Reason, Result
+from judgekit.samples.model import Sample
 
 Outcome = Literal["critical", "failed", "unscored", "passed", "scored", "A", "B", "TIE", "ranked"]
 """`scored` is for a rubric with no pass rule, and those after it are for comparisons."""
@@ -67,18 +68,10 @@ class Row:
         last = results[-1]
         if not last.is_turn:
             return cls(last, tuple(results[:-1]))
-        id = conversation_id(last.id)
-        missing = Result(
-            **{name: getattr(last, name) for name in ("group_id", "timestamp", "rubric", "judge")},
-            id=id,
-            evaluation_id="",
-            kind="rollup",
-            status="unscored",
-            reason="not_run",
-            error="The conversation's roll-up is missing.",
-            sample=last.sample.replace(id=id),
+        missing = not_run(conversation_id(last.id), last, "The conversation's roll-up is missing.")
+        return cls(
+            missing.replace(kind="rollup", group_id=last.group_id), tuple(results), cut_short=True
         )
-        return cls(missing, tuple(results), cut_short=True)
 
     @property
     def results(self) -> list[Result]:
@@ -117,6 +110,22 @@ class Row:
             turns={turn.turn or 0: Standing(outcome_of(turn), turn.score) for turn in self.turns},
             failing_share=rolled_up.get("failing_share"),
         )
+
+
+def not_run(id: str, like: Result, why: str) -> Result:
+    """Stands for a row that has no result, in the run that `like` is from."""
+    return Result(
+        id=id,
+        evaluation_id="",
+        timestamp=like.timestamp,
+        group_id=id,
+        rubric=like.rubric,
+        judge=like.judge,
+        status="unscored",
+        reason="not_run",
+        error=why,
+        sample=Sample(id=id, responses=like.sample.responses and ()),
+    )
 
 
 def conversation_id(turn_id: str) -> str:

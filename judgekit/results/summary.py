@@ -88,14 +88,7 @@ class Tally:
         self._notices: Counter[tuple[str, str]] = Counter()
         self._messages: dict[tuple[str, str], str] = {}
 
-        self._waiting: list[Result] = []
-
-    def add(self, row: Row | Result) -> None:
-        if isinstance(row, Result):
-            self._waiting.append(row)
-            if row.is_turn:
-                return
-            row, self._waiting = Row.of(self._waiting), []
+    def add(self, row: Row) -> None:
         result = row.result
         self.totals.add(row.grade())
         self._turns += len(row.turns)

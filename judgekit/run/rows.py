@@ -57,6 +57,8 @@ class Rows:
         self._check_call()
         self.total = None if self.once_only else self._check_rows()
         """How many rows there are, where that can be known."""
+        self.read = 0
+        """How many have been taken for judging."""
 
     def _check_call(self) -> None:
         first, settings = self.rubrics[0], self.settings
@@ -100,6 +102,7 @@ class Rows:
         row, described = None, not self.once_only
         kept, self._kept = self._kept, deque()
         for row in (kept.popleft() for _ in range(len(kept))) if kept else self._bound():
+            self.read += 1
             if row.refused and not self.settings.skip_bad_rows:
                 raise _refusal([row], 1, alone=False)
             if row.layout and not described:

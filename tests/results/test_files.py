@@ -3,21 +3,22 @@
 import asyncio
 import json
 import random
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
-from types import SimpleNamespace
 
 import jsonschema
 import pytest
 
 import judgekit
 from judgekit import Results, gate
-from judgekit.cli import destination
 from judgekit.errors import InputError
 from judgekit.results.model import result_schema
-from tests.support.judges import FakeJudge, says
+from tests.support.judges import FakeJudge, judge_server, says
 from tests.support.results import make_result, write_results
 from tests.support.runs import as_lines, chat, command, lines_of, rows, saved
+from tests.support.server import completion
 
 pytestmark = pytest.mark.usefixtures("judged_here")
 
@@ -76,27 +77,40 @@ def test_a_stream_that_broke_off_is_not_complete():
     )
 
 
-@pytest.mark.parametrize(("kind", "lines"), [("file", 2), ("appended", 3), ("pipe", 3)])
-def test_a_stream_that_ends_after_its_last_result_went_out_is_still_whole(monkeypatch, kind, lines):
-    monkeypatch.setattr(destination, "_WAIT_FOR_END_SECONDS", 0)
+def piped_with_pauses(*chunks):
+    """The output of a real pipe that goes on, or closes, only once every row has its result."""
+    with judge_server(lambda _: completion("80", [{"80": 1}])) as server:
+        line = [sys.executable, "-m", "judgekit", "score", "mine.jinja", "-", "--judge=openai:m"]
+        pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+        with subprocess.Popen([*line, f"--base-url={server.url}"], text=True, **pipes) as client:
+            lines = []
+            for chunk in chunks:
+                client.stdin.write(chunk)
+                client.stdin.flush()
+                lines += [client.stdout.readline() for _ in range(chunk.count('"id"'))]
+            client.stdin.close()
+            return [*lines, *client.stdout]
 
-    async def slowly(out):
-        sink = destination.Destination(out, SimpleNamespace(total=None), None)
-        for id in ("thé", "café"):
-            sink.add([make_result(id, passed=True)])
-        await asyncio.sleep(0.01)
-        early = lines_of("out.jsonl")
-        sink.end()
-        return early
 
-    with Path("out.jsonl").open("a" if kind == "appended" else "w", encoding="utf-8") as out:
-        if kind == "pipe":
-            out.seekable = lambda: False
-        early = asyncio.run(slowly(out))
-    assert len(early) == 2 and not passes(early)
-    assert len([json.loads(line) for line in lines_of("out.jsonl")]) == lines
-    report = gate("out.jsonl", min_pass_rate=1)
-    assert (report.passed, report.rows, report.notes) == (True, 2, ())
+def test_rows_from_a_pipe_that_closes_late_are_written_once_and_are_whole():
+    lines = piped_with_pauses(as_lines(rows(2, "a")), as_lines(rows(2, "b")))
+    assert [json.loads(line)["id"] for line in lines] == ["a0", "a1", "b0", "b1"]
+    assert not passes(lines[:1]) and not passes(lines[:3]) and not passes(lines[1:])
+    assert passes(lines)
+    assert gate("tried.jsonl", min_pass_rate=0).notes == ()
+
+
+def test_a_stream_that_breaks_off_after_a_pause_is_not_complete():
+    lines = piped_with_pauses(as_lines(rows(2)), "{oops\n")
+    assert [json.loads(line)["reason"] for line in lines] == [None, None, "not_run"]
+    assert not passes(lines)
+
+
+def test_the_closing_line_of_an_earlier_release_is_no_repeat():
+    place = {"id": "run", "row": 1}
+    lines = [make_result(passed=True, run=place | {"rows": rows}) for rows in (None, 1)]
+    report = gate(write_results(Path("old.jsonl"), lines), min_pass_rate=1)
+    assert (report.passed, report.rows, report.notes) == (True, 1, ())
 
 
 def test_joined_files_may_each_start_with_a_byte_order_mark():
