@@ -17,8 +17,9 @@ from judgekit.calibrating.fit import Goals, choose, predict, train
 from judgekit.calibrating.metrics import error_rates, finding
 from judgekit.calibrating.metrics import metrics as measured
 from judgekit.calibrating.promise import certify
-from judgekit.calibrating.rows import Inputs, RowArrays
-from judgekit.calibration.signals import Signals
+from judgekit.calibrating.rows import RowArrays
+from judgekit.heads.model import Inputs
+from judgekit.judging.examiner import Example
 from judgekit.statistics import agreement
 from judgekit.statistics.corrected import corrected_rate
 from judgekit.statistics.intervals import mean_interval, rate_interval
@@ -67,8 +68,11 @@ class World:
             return rows
         states = np.column_stack([noise() for _ in range(30)])
         states[:, :10] += (seen[:, None] - 0.5) * self.skill / 10**0.5
-        signals = (Signals({"judge:score": s}, h) for s, h in zip(scores, states, strict=True))
-        return replace(rows, inputs=[Inputs([each]) for each in signals], layers=(1,))
+        examples = (
+            Example(score, Inputs({"judge:score": score}, {1: state[None]}))
+            for score, state in zip(scores, states, strict=True)
+        )
+        return replace(rows, examples=[[each] for each in examples])
 
 
 WORLDS = [World(0.5, 50), World(0.95, 50), World(0.95, 200), World(0.5, 40, 9), World(0.95, 40, 9)]

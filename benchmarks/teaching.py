@@ -76,7 +76,7 @@ def judge(chosen, options):
     for row, graded in found:
         result, group = graded.result, row[chosen.group]
         case = LabelledRow(result.sample, label=row["label"], group=group, result=result)
-        cases.append(with_verdict(replace(case, states=graded.states), result))
+        cases.append(with_verdict(replace(case, examples=graded.examples), result))
     info, pairs = cases[0].result.rubric, isinstance(cases[0].label, str)
     kind, scale = ("pairwise", (0, 1)) if pairs else ("boolean", info.scale)
     measures = {name: [f(row) for row, _ in found] for name, f in chosen.baselines.items()}
@@ -85,7 +85,7 @@ def judge(chosen, options):
     ]
     ids = {row["id"] for row in reported}
     return Judged(
-        to_arrays(cases, kind, info.higher_is_better, scale, teach=True),
+        to_arrays(cases, kind, info.higher_is_better, scale),
         np.array([row["id"] in ids for row, _ in found]),
         np.array([case.side for case in cases], dtype=float),
         np.array([lesson(row, options.teacher) for row, _ in found]),
@@ -126,7 +126,7 @@ def point(judged, size, repeats):
         return None
     for seen, unseen in drawn:
         trained = choose(replace(rows, labels=judged.lessons)[seen], GOALS)
-        later = rows[unseen].without_soft_vetoes() if trained.rule.head else rows[unseen]
+        later = rows[unseen]
         said = predict(trained.rule, later)
         sides = {"taught": said.side, "untaught": judged.untaught[unseen]}
         sides |= {n: by_measure(v, rows, seen, unseen) for n, v in judged.measures.items()}

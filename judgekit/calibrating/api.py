@@ -127,8 +127,7 @@ async def _of_judge(
     labelled = [entry for entry in golden.entries if entry.label is not None]
     if (whole := labelled[0].result) and whole.kind == "rollup" and settings.turns is None:
         # People labelled whole conversations, so their last replies alone would not do.
-        allowed = (whole.verdict or {})["allowed_failures"]
-        settings = settings.replace(turns="each", allow_failures=allowed)
+        settings = settings.replace(turns="each", allow_failures=whole.allowed_failures)
     done = await judged(rubric, settings, meter, labelled, pairs=golden.pairs)
     old, new = golden.population and golden.population[0].result, done[0].result
     if old and new and (names := what_to_name(old.rubric, old.judge, new.rubric, new.judge)):

@@ -11,7 +11,6 @@ import yaml
 from judgekit.calibrating.fit import predict
 from judgekit.calibrating.opinions import judged, with_verdict
 from judgekit.calibrating.rows import LabelledRow, Predictions, group_numbers, shuffled, to_arrays
-from judgekit.calibration.decide import Flags
 from judgekit.calibration.figures import Probe
 from judgekit.calibration.model import Calibration
 from judgekit.files import bundled, read_text
@@ -19,7 +18,7 @@ from judgekit.judges.cost import Meter
 from judgekit.rubric.model import Rubric
 from judgekit.run.settings import RunSettings
 from judgekit.samples.model import Sample
-from judgekit.statistics.intervals import Estimate, Floats, mean_interval, rate_interval
+from judgekit.statistics.intervals import Estimate, Flags, Floats, mean_interval, rate_interval
 
 ROWS = 40
 """The most rows that one probe judges again."""

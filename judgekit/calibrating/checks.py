@@ -8,9 +8,9 @@ import numpy as np
 from judgekit.calibrating.fit import Goals
 from judgekit.calibrating.options import CalibrateSettings
 from judgekit.calibrating.rows import LabelledRow, RowArrays
-from judgekit.calibrating.teach import LEAST_GROUPS, MOST_ROWS
 from judgekit.calibration.model import LabelKind
 from judgekit.errors import InputError
+from judgekit.heads.fit import LEAST_GROUPS, MOST_ROWS
 from judgekit.judging.examiner import Settings
 from judgekit.results.model import Result
 from judgekit.rubric.inputs import ALWAYS_THERE, HELD_BY_SAMPLE, convert, override
@@ -152,7 +152,7 @@ def _differences(
 ) -> Iterator[str]:
     made = Settings().model_dump() | result.judge.settings
     made["turns"] = "each" if result.kind == "rollup" or result.is_turn else "last"
-    made["allow_failures"] = (result.verdict or {}).get("allowed_failures", 0)
+    made["allow_failures"] = result.allowed_failures
     for name in _stated(settings):
         if getattr(settings, name) != made.get(name):
             yield f"--{name.replace('_', '-')}"

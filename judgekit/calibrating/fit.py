@@ -11,10 +11,11 @@ import numpy as np
 from judgekit.calibrating.metrics import headline, headline_statistic
 from judgekit.calibrating.promise import certify
 from judgekit.calibrating.rows import Predictions, RowArrays
-from judgekit.calibrating.teach import fit_head
-from judgekit.calibration.decide import decide, taught_score
+from judgekit.calibration.apply import decide
 from judgekit.calibration.figures import Forecast, Promise, Teaching
-from judgekit.calibration.model import Blend, Rule
+from judgekit.calibration.model import Rule
+from judgekit.heads.fit import fit_head
+from judgekit.heads.model import Head
 from judgekit.statistics.folds import FOLDS, grouped_folds
 from judgekit.statistics.intervals import Estimate
 from judgekit.statistics.thresholds import (
@@ -48,8 +49,8 @@ class Goals:
     risk: float = 0.1
     """The chance of a false promise of agreement."""
     teach: bool = False
-    only: tuple[str, ...] = ()
-    """The sources to teach from, if not all."""
+    only: str | None = None
+    """The one source to teach from, if not all."""
 
 
 @dataclass(frozen=True)
@@ -98,13 +99,13 @@ def choose(rows: RowArrays, goals: Goals) -> Fitted:
     """The untaught rule, or a taught one that predicts unseen rows better."""
     if not rows.scored.any():
         return Fitted(Rule(), rows, Predictions.empty(len(rows)))
-    untaught = _fitted(replace(rows, inputs=()), replace(goals, teach=False))
+    untaught = _fitted(replace(rows, examples=()), replace(goals, teach=False))
     if not goals.teach:
         return untaught
-    taught = _fitted(rows.without_soft_vetoes(), goals)
+    taught = _fitted(rows, goals)
     head = taught.rule.head
-    assert isinstance(head, Blend)
-    overrules = (taught.rows.vetoed != rows.vetoed).any()
+    assert head
+    overrules = (taught.rows.vetoed < rows.vetoed).any()
     differs = overrules or head.sources != ("judge",) or _turned_round(taught, untaught)
     kept = bool(head.sources and differs and taught.loss < untaught.loss)
     teaching = Teaching(
@@ -123,7 +124,7 @@ def _turned_round(taught: Fitted, untaught: Fitted) -> bool:
     return taught.figure.low > untaught.figure.value
 
 
-def _learned(head: Blend) -> str:
+def _learned(head: Head) -> str:
     *others, last = (SOURCES[name] for name in head.sources)
     if not others:
         return f"It learned from {last} alone."
@@ -131,18 +132,15 @@ def _learned(head: Blend) -> str:
 
 
 def _alone(rows: RowArrays, goals: Goals, source: str) -> Estimate:
-    rows = rows.without_soft_vetoes()
-    return headline(rows, cross_validate(rows, replace(goals, only=(source,))))
+    return headline(rows, cross_validate(rows, replace(goals, only=source)))
 
 
 def _fitted(rows: RowArrays, goals: Goals) -> Fitted:
     rule, predictions = fit_rule(rows, goals), cross_validate(rows, goals)
+    rows, scored = replace(rows, vetoed=predictions.vetoed == 1), rows.scored
     if rule.threshold is not None:
-        scored = rows.scored
-        shipped = decide(
-            rule, predictions.scores[scored], rows.vetoed[scored], rows.higher_is_better
-        )
-        predictions.shipped_side[scored] = shipped.side
+        unseen = predictions.scores[scored], rows.vetoed[scored]
+        predictions.shipped_side[scored] = decide(rule, *unseen, rows.higher_is_better)[0]
     return Fitted(rule, rows, predictions)
 
 
@@ -150,8 +148,7 @@ def fit_rule(rows: RowArrays, goals: Goals) -> Rule:
     rows, head = rows[rows.scored], None
     if goals.teach:
         # A head scores its own rows too well, so the threshold is set on held-out scores.
-        head, held_out = fit_head(rows, goals.only)
-        rows = replace(rows, scores=held_out)
+        head, rows = _teach(rows, goals.only)
     if rows.kind == "numeric":
         return Rule(head=head)
     if rows.kind == "pairwise":
@@ -177,19 +174,36 @@ def fit_rule(rows: RowArrays, goals: Goals) -> Rule:
 
 def predict(rule: Rule, rows: RowArrays) -> Predictions:
     predictions, scored = Predictions.empty(len(rows)), rows[rows.scored]
-    scores = scored.scores
     if head := rule.head:
-        scores = np.array(
-            [
-                each.deciding([taught_score(head, t) for t in each.turns], rows.higher_is_better)
-                for each in scored.inputs
-            ]
-        )
-    predictions.scores[rows.scored] = scores
+        odds = [head(each.inputs) for examples in scored.examples for each in examples]
+        scored = scored.taught(head, np.array(odds))
+    predictions.scores[rows.scored], predictions.vetoed[rows.scored] = scored.scores, scored.vetoed
     if rule.curve:
-        made = decide(rule, scores, scored.vetoed, rows.higher_is_better)
-        predictions.fill(rows.scored, Predictions(scores, **vars(made), shipped_side=made.side))
+        side, probability, confidence = decide(
+            rule, scored.scores, scored.vetoed, rows.higher_is_better
+        )
+        vetoed = scored.vetoed.astype(float)
+        predictions.fill(
+            rows.scored, Predictions(scored.scores, vetoed, side, probability, confidence, side)
+        )
     return predictions
+
+
+def _teach(rows: RowArrays, only: str | None) -> tuple[Head, RowArrays]:
+    """A head, and the rows as it would leave them if it had not seen them.
+
+    Every turn of a conversation learns from that conversation's label.
+    """
+    pairs, sizes = rows.kind == "pairwise", [len(examples) for examples in rows.examples]
+    inputs = [e.inputs.only(only) if only else e.inputs for each in rows.examples for e in each]
+    labels = rows.labels
+    if not pairs:
+        labels = (labels - labels.min()) / (np.ptp(labels) or 1)
+    head, held_out = fit_head(
+        inputs, np.repeat(labels, sizes), np.repeat(rows.groups, sizes), pairs=pairs
+    )
+    head = head.replace(scale=rows.scale)
+    return head, rows.taught(head, held_out)
 
 
 def cross_validate(rows: RowArrays, goals: Goals) -> Predictions:

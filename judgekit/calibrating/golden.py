@@ -10,7 +10,7 @@ from typing import Any
 from judgekit.calibrating.rows import LabelledRow
 from judgekit.errors import InputError, printable
 from judgekit.files import PathLike, bundled
-from judgekit.results.files import ResultSource, iter_results, starts_with_result
+from judgekit.results.files import ResultSource, RowReader, iter_results, starts_with_result
 from judgekit.results.labels import PersonLabel, Ratings, labels_path, load_labels, topic_of
 from judgekit.results.model import Result
 from judgekit.samples.fields import listed
@@ -107,13 +107,9 @@ def labels_beside(source: Any) -> list[PathLike]:
 def reviewed_rows(source: ResultSource) -> Iterator[LabelledRow]:
     """Conversations are the rows, or else their turns: see `_unit`."""
     labels, (by_turn, _) = load_labels(source), _unit(source)
-    waiting: dict[str, list[Result]] = {}
-    for result in iter_results(source):
-        if result.is_turn and not by_turn:
-            waiting.setdefault(result.id.rpartition("#")[0], []).append(result)
-        elif result.kind == "judgment" or not by_turn:
-            turns = tuple(waiting.pop(result.id, ()))
-            yield replace(_row(result, labels.ratings(result)), turns=turns)
+    for row in RowReader(source):
+        for result in row.replies if by_turn else [row.result]:
+            yield replace(_row(result, labels.ratings(result)), turns=() if by_turn else row.turns)
 
 
 def unit_notes(source: ResultSource) -> list[str]:

@@ -53,13 +53,12 @@ def measure(opinions: Opinions, golden: Golden, goals: Goals) -> tuple[Calibrati
     given, fair = _usable(labelled)
     usable = _two_sided(given) if kind == "pairwise" else given
     scale = opinions.rubric.scale if kind != "pairwise" else None
-    rows = to_arrays(usable, kind, higher, scale or (0.0, 1.0), teach=goals.teach)
+    rows = to_arrays(usable, kind, higher, scale or (0.0, 1.0))
     check_measurable(rows, goals)
     fitted = train(rows, goals, fair=fair)
     rows, predictions = fitted.rows, fitted.predictions
-    critical = np.array([case.critical for case in usable])
-    if fitted.rule.head:
-        critical &= predictions.side != higher  # A taught pass overrules the judge's.
+    # A critical failure is a veto, and goes with one that a head has overruled.
+    critical = np.array([case.critical for case in usable]) & (rows.vetoed | ~rows.scored)
     found = _metrics(rows, predictions, usable)
     drawn = [case for case in labelled if case.fair]
     others = [case for case in cases if case.label is None or not case.fair]
@@ -71,6 +70,7 @@ def measure(opinions: Opinions, golden: Golden, goals: Goals) -> tuple[Calibrati
         unit=opinions.unit,
         criteria=opinions.criteria,
         personas=opinions.personas,
+        profiles=opinions.profiles,
         usage=opinions.usage,
         labels=kind,
         rule=fitted.rule,
@@ -251,8 +251,7 @@ def disagreements(
 
 def _deciding_turn(case: LabelledRow) -> Result | None:
     def distance(turn: Result) -> tuple[bool, float]:
-        raw = turn.calibration.raw_score if turn.calibration else turn.score
-        return turn.vetoed != case.vetoed, abs((raw or 0) - (case.score or 0))
+        return turn.vetoed != case.vetoed, abs((turn.score or 0) - (case.score or 0))
 
     return min(case.turns, key=distance, default=None)
 

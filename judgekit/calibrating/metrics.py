@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from judgekit.calibrating.rows import LabelledRow, Predictions, RowArrays, as_number, group_numbers
-from judgekit.calibration.decide import Flags
 from judgekit.calibration.figures import (
     Confusion,
     CoveragePoint,
@@ -22,7 +21,7 @@ from judgekit.calibration.figures import (
 from judgekit.statistics import agreement
 from judgekit.statistics.agreement import krippendorff_alpha, rater_agreement, reliability
 from judgekit.statistics.formatting import with_interval
-from judgekit.statistics.intervals import Estimate, Floats, rate_interval
+from judgekit.statistics.intervals import Estimate, Flags, Floats, rate_interval
 
 _NEAR = 0.02
 _FITTED = 1.12
@@ -44,7 +43,7 @@ def headline(rows: RowArrays, predictions: Predictions) -> Estimate:
 
 def widening(rows: RowArrays) -> float:
     """No label has a part in an untaught pair's verdict, so its errors are independent."""
-    return 1.0 if rows.kind == "pairwise" and not rows.inputs else _FITTED
+    return 1.0 if rows.kind == "pairwise" and not rows.examples else _FITTED
 
 
 def beats_chance(rows: RowArrays, predictions: Predictions) -> bool:

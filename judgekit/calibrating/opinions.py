@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from judgekit.calibrating.rows import SIDES, LabelledRow
-from judgekit.calibration.apply import was_escalated
-from judgekit.calibration.decide import deciding_score, with_own_veto
-from judgekit.calibration.model import Unit, persona_hash
+from judgekit.calibration.apply import deciding_score, own_score, was_escalated
+from judgekit.calibration.model import Unit, persona_hash, profile_of
 from judgekit.errors import InputError, RunStopped
 from judgekit.judges.cost import Meter
 from judgekit.results.model import UNFINISHED, JudgeInfo, Result, RubricInfo
@@ -29,6 +28,7 @@ class Opinions:
     unit: Unit = "response"
     criteria: tuple[dict[str, Any], ...] = ({},)
     personas: tuple[str, ...] = ()
+    profiles: tuple[str, ...] = ()
     usage: Usage = Usage()  # noqa: RUF009
 
 
@@ -57,7 +57,7 @@ async def judged(
         raise stop
     check_finished([graded.result for graded in done])
     return [
-        replace(entry, result=graded.result, turns=graded.turns, states=graded.states)
+        replace(entry, result=graded.result, turns=graded.turns, examples=graded.examples)
         for entry, graded in zip(entries, done, strict=True)
     ]
 
@@ -88,8 +88,13 @@ def from_results(entries: Sequence[LabelledRow]) -> Opinions:
     results = [entry.result for entry in entries if entry.result]
     labelled = [entry.result for entry in entries if entry.result and entry.label is not None]
     check_finished(labelled)
-    # A row that could not be read was never bound to the rubric, and knows nothing of it.
-    bound = [result for result in results if result.reason != "bad_row"] or results
+    if taught := next((r for r in labelled if r.calibration and r.calibration.taught), None):
+        raise InputError(
+            f"Row {taught.id} has a taught head's verdict, not the judge's. Name the --judge to "
+            "calibrate that, or measure the taught verdicts with --scores calibration.probability."
+        )
+    # A row that could not be read, or whose roll-up never came, does not say how it was judged.
+    bound = [r for r in results if r.reason != "bad_row" and r.evaluation_id] or results
     _check_alike(bound)
     first, examples = bound[0], [result for result in labelled if result.reason != "bad_row"]
     turns = [turn for entry in entries if entry.label is not None for turn in entry.turns]
@@ -104,6 +109,7 @@ def from_results(entries: Sequence[LabelledRow]) -> Opinions:
         unit="conversation" if any(result.kind == "rollup" for result in labelled) else "response",
         criteria=tuple(criteria.values()),
         personas=tuple(sorted(personas)),
+        profiles=tuple(sorted({profile_of(result.judge) for result in (*examples, *turns)})),
         usage=sum((r.usage for r in (*labelled, *turns)), Usage()),
     )
 
@@ -136,20 +142,12 @@ def with_verdict(entry: LabelledRow, result: Result) -> LabelledRow:
         orders = {vote.name: vote.p_a for vote in result.votes if vote.kind == "order"}
         first, second = orders.get("AB"), orders.get("BA")
         both = None if first is None or second is None else (first, second)
-        entry = entry.with_p_a(_raw(result, result.p_a), both)
+        entry = entry.with_p_a(own_score(result), both)
         return entry if result.calibration else replace(entry, side=SIDES[result.winner or "TIE"])
-    result = with_own_veto(result)
-    score, vetoed = _raw(result, result.score), result.vetoed
-    if result.kind == "rollup":
-        raw_turns = [with_own_veto(t).replace(score=_raw(t, t.score)) for t in entry.turns]
-        score, vetoed = deciding_score(result, raw_turns)
+    score, vetoed = deciding_score(result, entry.turns, own_score)
     own = None if result.calibration else result.passed
     side = None if own is None else float(own == result.rubric.higher_is_better)
     return replace(entry, score=score, side=side, vetoed=vetoed, critical=bool(result.critical))
-
-
-def _raw(result: Result, score: float | None) -> float | None:
-    return result.calibration.raw_score if result.calibration else score
 
 
 def made_alike(one: LabelledRow, other: LabelledRow) -> bool:

@@ -4,10 +4,9 @@ import numpy as np
 
 from judgekit.calibrating.metrics import beats_chance, widening
 from judgekit.calibrating.rows import Predictions, RowArrays
-from judgekit.calibration.decide import Flags
 from judgekit.calibration.figures import Promise
 from judgekit.statistics.formatting import with_interval
-from judgekit.statistics.intervals import rate_interval
+from judgekit.statistics.intervals import Flags, rate_interval
 from judgekit.statistics.selective import certified_cut, fewest_rows
 
 

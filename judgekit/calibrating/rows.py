@@ -1,17 +1,19 @@
 """A golden set's rows with what a judge made of them, one by one and as arrays."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import expit
 
-from judgekit.calibration.decide import Flags, own_score
 from judgekit.calibration.model import LabelKind
-from judgekit.calibration.signals import Signals, signals_of
+from judgekit.heads.model import Head
+from judgekit.judging.examiner import Example
+from judgekit.judging.reduce import deciding
 from judgekit.results.model import Result
 from judgekit.samples.model import Label, Sample
-from judgekit.statistics.intervals import Estimate, Floats, Indexes
+from judgekit.statistics.intervals import Estimate, Flags, Floats, Indexes
 from judgekit.statistics.thresholds import Sweep, sweep
 from judgekit.values import digest
 
@@ -37,10 +39,8 @@ class LabelledRow:
     """Why no judge could be given this row."""
     result: Result | None = None
     turns: Sequence[Result] = ()
-    states: Sequence[Mapping[int, Floats]] = ()
-    """Hidden states by layer, of the result or else of each turn."""
-    is_swapped: bool = False
-    """Its A is its result's B."""
+    examples: Sequence[Example] = ()
+    """For teaching: the result's, or else each scored turn's."""
 
     # What the judge said, before any calibration
     score: float | None = None
@@ -76,41 +76,8 @@ class LabelledRow:
             score=None if self.score is None else 1 - self.score,
             side=None if self.side is None else 1 - self.side,
             orders=self.orders and (1 - self.orders[1], 1 - self.orders[0]),
-            is_swapped=not self.is_swapped,
+            examples=[Example(1 - each.own, -each.inputs) for each in self.examples],
         )
-
-    def inputs(self) -> "Inputs":
-        if self.result is None or self.score is None:
-            return Inputs()
-        results = self.turns or [self.result]
-        scored = [
-            (signals_of(result, raw, states), result.vetoed and not result.soft_veto)
-            for result, states in zip(results, self.states or [{}] * len(results), strict=True)
-            if (raw := own_score(result)) is not None
-        ]
-        allowed = (self.result.verdict or {}).get("allowed_failures") if self.turns else 0
-        left = (allowed or 0) - sum(vetoed for _, vetoed in scored)
-        turns = [turn for turn, vetoed in scored if not vetoed] or [turn for turn, _ in scored]
-        return Inputs(
-            [-turn if self.is_swapped else turn for turn in turns], max(left, 0), left < 0
-        )
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """What teaching knows of one row."""
-
-    turns: Sequence[Signals] = ()
-    """One for a response or a pair. None for a row that is unscored."""
-    allowed: int = 0
-    """How many of them may fail."""
-    vetoed: bool = False
-    """By a rule that no taught score can overrule."""
-
-    def deciding(self, scores: Floats | Sequence[float], higher_is_better: bool) -> float:
-        """Of the turns' scores, the one on which the row's verdict turns."""
-        worst_first = sorted(scores, reverse=not higher_is_better)
-        return float(worst_first[min(self.allowed, len(scores) - 1)])
 
 
 @dataclass(frozen=True)
@@ -126,10 +93,10 @@ class RowArrays:
     vetoed: Flags
     higher_is_better: bool = True
     scale: tuple[float, float] = (0.0, 1.0)
-    inputs: Sequence[Inputs] = ()
-    """For teaching."""
-    layers: tuple[int, ...] = ()
-    """Those that the inputs' hidden states are of."""
+    examples: Sequence[Sequence[Example]] = ()
+    """For teaching: each row's, one for each of its turns."""
+    allowed: int = 0
+    """How many turns of a conversation may fail."""
     ids: Sequence[str] = ()
 
     def __len__(self) -> int:
@@ -144,11 +111,18 @@ class RowArrays:
             scores=self.scores[rows],
             groups=self.groups[rows],
             vetoed=self.vetoed[rows],
-            inputs=self.inputs and [self.inputs[row] for row in kept],
+            examples=self.examples and [self.examples[row] for row in kept],
         )
 
-    def without_soft_vetoes(self) -> "RowArrays":
-        return replace(self, vetoed=np.array([each.vetoed for each in self.inputs], dtype=bool))
+    def taught(self, head: Head, log_odds: Floats) -> "RowArrays":
+        """These scored rows, with the scores and vetoes that follow from their examples' odds."""
+        chances = iter(expit(log_odds).tolist())
+        found = []
+        for examples in self.examples:
+            turns = [(head.score(p), e.vetoed(p)) for e, p in zip(examples, chances, strict=False)]
+            found.append(deciding(turns, self.allowed, self.higher_is_better))
+        scores, vetoed = np.array(found, dtype=float).reshape(-1, 2).T
+        return replace(self, scores=scores, vetoed=vetoed == 1)
 
     @property
     def scored(self) -> Flags:
@@ -156,7 +130,7 @@ class RowArrays:
 
     @property
     def has_turns(self) -> bool:
-        return any(len(each.turns) > 1 for each in self.inputs)
+        return any(len(each) > 1 for each in self.examples)
 
     @property
     def violations(self) -> Floats:
@@ -184,6 +158,7 @@ class Predictions:
     """What a rule made of each row. NaN throughout where the row is unscored."""
 
     scores: Floats
+    vetoed: Floats
     side: Floats
     probability: Floats
     confidence: Floats
@@ -192,7 +167,7 @@ class Predictions:
 
     @classmethod
     def empty(cls, rows: int) -> "Predictions":
-        return cls(*np.full((5, rows), np.nan))
+        return cls(*np.full((6, rows), np.nan))
 
     def __getitem__(self, rows: Indexes | Flags) -> "Predictions":
         return Predictions(*(column[rows] for column in vars(self).values()))
@@ -237,8 +212,6 @@ def to_arrays(
     kind: LabelKind,
     higher_is_better: bool,
     scale: tuple[float, float],
-    *,
-    teach: bool = False,
 ) -> RowArrays:
     return RowArrays(
         kind=kind,
@@ -249,6 +222,6 @@ def to_arrays(
         vetoed=np.array([case.vetoed for case in cases], dtype=bool),
         higher_is_better=higher_is_better,
         scale=scale,
-        inputs=[case.inputs() for case in cases] if teach else (),
-        layers=tuple(sorted({n for case in cases for states in case.states for n in states})),
+        examples=[case.examples for case in cases] if any(c.examples for c in cases) else (),
+        allowed=max((case.result.allowed_failures for case in cases if case.result), default=0),
     )

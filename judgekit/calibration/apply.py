@@ -1,26 +1,19 @@
 """Applying a calibration to results, fresh or stored."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from statistics import fmean
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from judgekit.calibration.decide import (
-    decide,
-    deciding_score,
-    own_score,
-    state_weights,
-    taught_score,
-    with_own_veto,
-)
-from judgekit.calibration.model import Blend, Calibration, Head, persona_hash
-from judgekit.calibration.signals import signals_of
+from judgekit.calibration.model import Calibration, Rule, persona_hash, profile_of
 from judgekit.errors import InputError
 from judgekit.judging.conclude import UNCERTAIN_BELOW
+from judgekit.judging.reduce import deciding, over_turns
 from judgekit.results.model import CalibrationInfo, JudgeInfo, Notice, Result, RubricInfo
+from judgekit.results.row import Row
 from judgekit.results.setup import what_to_name
-from judgekit.statistics.intervals import Floats
+from judgekit.rubric.contract import Json
+from judgekit.statistics.intervals import Flags, Floats
 
 UNFIT = Notice(
     code="calibration_unfit",
@@ -45,52 +38,87 @@ _UNIT = Notice(
 def apply_calibration(
     calibration: Calibration,
     result: Result,
-    *,
     turns: Sequence[Result] = (),
-    states: Mapping[int, Floats] | None = None,
+    *,
+    untaught: float | None = None,
 ) -> Result:
-    """The result with the calibration's verdict, confidence and flags. Twice is the same as once.
+    """The result with the calibration's verdict, confidence and flags.
 
-    A roll-up needs its calibrated `turns`, and a head that reads hidden `states` those, by
-    layer. For a results file, `apply_to_results` finds the turns.
+    A roll-up needs its calibrated `turns`. Where the calibration's head has just given the
+    result's score, `untaught` is the judge's own.
     """
     check_made_for(calibration, result.rubric, result.judge)
-    if result.calibration and result.calibration.hash == calibration.hash:
+    if was_escalated(result) or (
+        result.calibration and result.calibration.hash == calibration.hash
+    ):
         return result
-    if result.status == "unscored" or was_escalated(result):
-        return result
-    _check_shape(calibration, result)
-    result = _with_notices(calibration, result)
     if result.kind == "rollup":
-        return _rollup(calibration, result, turns)
-    pair = calibration.labels == "pairwise"
-    if (raw := own_score(result)) is None:
+        result = _rolled_up(result, turns)
+    if result.status == "unscored":
         return result
-    head, was_taught = calibration.rule.head, bool(result.calibration and result.calibration.taught)
-    result = with_own_veto(result)
-    score = _taught(head, result, raw, states) if head else raw
-    result = result.replace(calibration=_info(calibration, raw))
-    if not pair:
-        result = result.replace(score=score)
-    if not calibration.rule.curve:
+    check_fits(calibration, result)
+    if (own := own_score(result) if untaught is None else untaught) is None:
+        return _with_notices(calibration, result)
+    if not turns and untaught is None:
+        _check_untaught(calibration, result)
+    rule = calibration.rule
+    p_a = result.p_a if rule.head else own
+    info = CalibrationInfo(
+        hash=calibration.hash, threshold=rule.threshold, taught=bool(rule.head), raw_score=own
+    )
+    result = _with_notices(calibration, result).replace(calibration=info)
+    if not rule.curve:
         return result.flag("uncertain") if calibration.promise else result
-    if isinstance(head, Blend) and result.soft_veto:
-        result = result.replace(vetoed=False)
-    result = _pair(calibration, result, score) if pair else _single(calibration, result, score)
-    if not pair and (isinstance(head, Blend) or (was_taught and not head)):
-        result = _consistent(result)
-    return _flagged(calibration, result)
+    if calibration.labels == "pairwise" and p_a is not None:
+        return _flagged(calibration, _pair(calibration, result, p_a))
+    return _flagged(calibration, _single(calibration, result, turns))
 
 
-def apply_to_results(calibration: Calibration, results: Iterable[Result]) -> Iterator[Result]:
-    """Calibrate a stream of results in which each roll-up follows its turns."""
-    waiting: defaultdict[str, list[Result]] = defaultdict(list)
-    for result in results:
-        turns = waiting.pop(result.id, []) if result.kind == "rollup" else []
-        calibrated = apply_calibration(calibration, result, turns=turns)
-        if result.is_turn:
-            waiting[result.id.rpartition("#")[0]].append(calibrated)
-        yield calibrated
+def decide(
+    rule: Rule, scores: Floats, vetoed: Flags, higher_is_better: bool
+) -> tuple[Floats, Floats, Floats]:
+    """Each score's side, probability and confidence. Measuring a rule and applying it share this.
+
+    The side is 1 for a true label or A, 0 for a false one or B, and 0.5 for a tie. The probability
+    is that of a 1. A rule with no threshold is for pairs.
+    """
+    knots, chances = np.array(rule.curve).T
+    if rule.threshold is None:
+        # Rounding makes p and 1 - p equally far from a half, so a swap cannot cross a cut.
+        lean = np.round(scores - 0.5, 12)
+        confidence = np.interp(0.5 + np.abs(lean), knots, chances)
+        side = 0.5 + np.sign(lean) / 2
+    else:
+        high, chance = scores >= rule.threshold, np.interp(scores, knots, chances)
+        side = np.where(vetoed, not higher_is_better, high).astype(float)
+        confidence = np.where(vetoed, rule.veto_confidence, np.where(high, chance, 1 - chance))
+    return side, np.where(side == 0, 1 - confidence, confidence), np.maximum(confidence, 0.5)
+
+
+def own_score(result: Result) -> float | None:
+    """The judge's score or `p_a`, whatever calibration was applied since."""
+    if result.calibration and result.calibration.raw_score is not None:
+        return result.calibration.raw_score
+    return result.score if result.p_a is None else result.p_a
+
+
+def deciding_score(
+    result: Result, turns: Sequence[Result], score: Callable[[Result], float | None]
+) -> tuple[float | None, bool]:
+    """The score that a threshold meets, and whether a veto fails the row anyway."""
+    if result.kind != "rollup":
+        return score(result), result.vetoed
+    scored = [(own, turn.vetoed) for turn in turns if (own := score(turn)) is not None]
+    if not scored:
+        return (result.verdict or {}).get("worst_score"), result.vetoed
+    return deciding(scored, result.allowed_failures, result.rubric.higher_is_better)
+
+
+def apply_to_row(calibration: Calibration, row: Row) -> Row:
+    """A stored row under a calibration. Twice is the same as once."""
+    turns = [apply_calibration(calibration, turn) for turn in row.turns]
+    result = row.result if row.cut_short else apply_calibration(calibration, row.result, turns)
+    return replace(row, result=result, turns=tuple(turns))
 
 
 def check_made_for(calibration: Calibration, rubric: RubricInfo, judge: JudgeInfo) -> None:
@@ -116,6 +144,38 @@ def check_made_for(calibration: Calibration, rubric: RubricInfo, judge: JudgeInf
         )
 
 
+def check_fits(calibration: Calibration, result: Result) -> None:
+    """Refuse one made for another kind of row or another profile. The result may be blank."""
+    responses = len(result.sample.responses or ())
+    if calibration.labels == "pairwise" and responses != 2:
+        _refuse("pairs", f"row {result.id}, which has {responses or 'one'} to judge")
+    if calibration.labels != "pairwise" and responses:
+        _refuse("single responses", f"the comparison in row {result.id}")
+    check_profile(calibration, result.judge)
+
+
+def check_profile(calibration: Calibration, judge: JudgeInfo) -> None:
+    def named(profile: str) -> str:
+        return "the judge's own answers" if profile == "none" else f"profile {profile[:8]}"
+
+    if calibration.profiles and (used := profile_of(judge)) not in calibration.profiles:
+        _refuse(
+            f"scores from {' or '.join(map(named, calibration.profiles))}", f"from {named(used)}"
+        )
+
+
+def _check_untaught(calibration: Calibration, result: Result) -> None:
+    """A head acts before the rubric's rules, so a stored result can neither gain nor lose one."""
+    head, taught = calibration.rule.head, result.calibration and result.calibration.taught
+    if head or taught:
+        raise InputError(
+            f"The calibration has {'a' if head else 'no'} taught head, and row {result.id} was "
+            f"judged with {'another head' if taught else 'none'}. Give "
+            "--calibration to `judgekit score` or `judgekit compare`, which take the judge's "
+            "replies from the store."
+        )
+
+
 def was_escalated(result: Result) -> bool:
     """Whether the verdict is a second judge's, of which the calibration knows nothing."""
     return any(vote.kind == "escalation" and vote.reason is None for vote in result.votes)
@@ -127,14 +187,6 @@ def _refuse(made_for: str, given: str, names: str = "") -> None:
         f"The calibration was made for {made_for}, not {given}. "
         f"{keep} `judgekit calibrate` for this one, or leave the calibration out."
     )
-
-
-def _check_shape(calibration: Calibration, result: Result) -> None:
-    responses = len(result.sample.responses or ())
-    if calibration.labels == "pairwise" and responses != 2:
-        _refuse("pairs", f"row {result.id}, which has {responses or 'one'} to judge")
-    if calibration.labels != "pairwise" and responses:
-        _refuse("single responses", f"the comparison in row {result.id}")
 
 
 def _with_notices(calibration: Calibration, result: Result) -> Result:
@@ -153,61 +205,48 @@ def _with_notices(calibration: Calibration, result: Result) -> Result:
     return result.replace(warnings=tuple(notices))
 
 
-def _info(calibration: Calibration, raw_score: float | None) -> CalibrationInfo:
-    rule = calibration.rule
-    return CalibrationInfo(
-        hash=calibration.hash,
-        threshold=rule.threshold,
-        taught=rule.head is not None,
-        raw_score=raw_score,
-    )
-
-
-def _taught(
-    head: Head | Blend, result: Result, raw: float, states: Mapping[int, Floats] | None
-) -> float:
-    if result.sample.responses and len(set(result.sample.responses)) == 1:
-        return 0.5  # No judge is asked about two equal responses.
-    layers = (head.layer,) if isinstance(head, Head) else head.layers
-    read = {layer: state for layer, state in (states or {}).items() if layer in layers}
-    if len(read) < len(layers):
+def _rolled_up(rollup: Result, turns: Sequence[Result]) -> Result:
+    """With no failure allowed, a roll-up that has lost its turns still knows the worst of them."""
+    if turns and len(turns) == (rollup.verdict or {}).get("turns", len(turns)):
+        return over_turns(rollup, turns, rollup.allowed_failures)
+    if turns or rollup.allowed_failures:
         raise InputError(
-            f"The calibration has a taught head, which reads the judge's hidden states, and the "
-            f"result for row {result.id} has none. Give --calibration to `judgekit score` or "
-            "`judgekit compare` instead."
+            f"Conversation {rollup.id} cannot be calibrated without its turns. "
+            "Use the whole results file, in its own order."
         )
-    wanted, given = len(state_weights(head)), sum(map(len, read.values()))
-    if given != wanted:
-        _refuse(f"hidden states of {wanted} numbers", f"{given} (row {result.id})")
-    return taught_score(head, signals_of(result, raw, read))
+    return rollup
 
 
-def _consistent(result: Result) -> Result:
-    """A taught verdict, with nothing in it that says the opposite."""
-    assert result.calibration
-    if result.passed and result.critical:
-        info = result.calibration.replace(overruled=result.critical)
-        result = result.replace(critical=(), calibration=info)
-    said = [n for n in ("pass", "passed") if isinstance((result.verdict or {}).get(n), bool)]
-    return result.replace(
-        verdict=result.verdict and result.verdict | dict.fromkeys(said, result.passed)
-    )
-
-
-def _decide(calibration: Calibration, score: float, vetoed: bool) -> tuple[float, float, float]:
+def _decide(calibration: Calibration, score: float, vetoed: bool) -> tuple[float, ...]:
     higher = calibration.rubric.higher_is_better
     made = decide(calibration.rule, np.array([score]), np.array([vetoed]), higher)
-    return float(made.side[0]), float(made.probability[0]), float(made.confidence[0])
+    return tuple(float(column[0]) for column in made)
 
 
-def _single(calibration: Calibration, result: Result, score: float) -> Result:
-    side, probability, confidence = _decide(calibration, score, result.vetoed)
-    result = result.replace(passed=bool(side) == calibration.rubric.higher_is_better)
+def _single(calibration: Calibration, result: Result, turns: Sequence[Result]) -> Result:
+    score, vetoed = deciding_score(result, turns, lambda each: each.score)
+    if score is None:
+        return result
+    side, probability, confidence = _decide(calibration, score, vetoed)
+    if not turns:  # They have decided a roll-up already, and some may be a second judge's.
+        passed = bool(side) == calibration.rubric.higher_is_better
+        result = result.replace(passed=passed, verdict=_restated(calibration, result, passed))
     if not _is_unit(calibration, result):
         return result
     assert result.calibration
     info = result.calibration.replace(probability=probability)
     return result.replace(confidence=confidence, calibration=info)
+
+
+def _restated(calibration: Calibration, result: Result, passed: bool) -> Json | None:
+    """The verdict, with the calibration's word wherever it says what passes."""
+    if not (verdict := result.verdict):
+        return verdict
+    said: Json = {n: passed for n in ("pass", "passed") if isinstance(verdict.get(n), bool)}
+    if "pass_threshold" in verdict and (threshold := calibration.rule.threshold) is not None:
+        low, high = result.rubric.scale or (threshold, threshold)
+        said["pass_threshold"] = min(max(threshold, low), high)  # As its contract demands.
+    return verdict | said
 
 
 def _pair(calibration: Calibration, result: Result, p_a: float) -> Result:
@@ -223,56 +262,7 @@ def _pair(calibration: Calibration, result: Result, p_a: float) -> Result:
     result = result.replace(
         **decided, verdict=verdict, ranking=ranking, confidence=confidence, calibration=info
     )
-    return result.flag("tie") if winner == "TIE" else _unflag(result, "tie")
-
-
-def _rollup(calibration: Calibration, rollup: Result, turns: Sequence[Result]) -> Result:
-    verdict = rollup.verdict or {}
-    if not turns and (verdict.get("allowed_failures") or calibration.rule.head):
-        raise InputError(
-            f"Conversation {rollup.id} cannot be calibrated without its turns. "
-            "Use the whole results file, in its own order."
-        )
-    rollup = rollup.replace(calibration=_info(calibration, rollup.score))
-    if isinstance(calibration.rule.head, Blend):
-        rollup = _from_taught_turns(rollup, turns)
-    score, vetoed = deciding_score(rollup, turns)
-    if score is None or not calibration.rule.curve:
-        return rollup
-    rollup = _flagged(calibration, _single(calibration, rollup.replace(vetoed=vetoed), score))
-    return _recounted(rollup, turns) if turns else rollup
-
-
-def _from_taught_turns(rollup: Result, turns: Sequence[Result]) -> Result:
-    """A stored roll-up has the scores and vetoes that its turns had before they were taught."""
-    scores = {turn.turn: turn.score for turn in turns if turn.score is not None}
-    if not scores:
-        return rollup
-    worst = (min if rollup.rubric.higher_is_better else max)(scores, key=scores.__getitem__)
-    verdict = (rollup.verdict or {}) | {"worst_turn": worst, "worst_score": scores[worst]}
-    return rollup.replace(
-        score=round(fmean(scores.values()), 4),
-        verdict=verdict,
-        vetoed=sum(turn.vetoed for turn in turns) > (verdict.get("allowed_failures") or 0),
-        critical=tuple(dict.fromkeys(code for turn in turns for code in turn.critical)),
-    )
-
-
-def _recounted(rollup: Result, turns: Sequence[Result]) -> Result:
-    """The roll-up by its turns' verdicts, which is none if unscored turns now decide it."""
-    failing = [turn.turn for turn in turns if turn.passed is False]
-    verdict = (rollup.verdict or {}) | {
-        "failing_turns": len(failing),
-        "failing_share": round(len(failing) / len(turns), 6),
-        "first_failing_turn": failing[0] if failing else None,
-    }
-    allowed, missing = verdict.get("allowed_failures") or 0, [t for t in turns if t.reason]
-    rollup = rollup.replace(verdict=verdict, passed=len(failing) <= allowed)
-    if not len(failing) <= allowed < len(failing) + len(missing):
-        return rollup
-    why = {"reason": missing[0].reason, "error": f"Turn {missing[0].turn} is unscored."}
-    gone = dict.fromkeys(("score", "passed", "confidence"))
-    return rollup.replace(status="unscored", **why, **gone).flag("unscored")
+    return result.flag("tie") if winner == "TIE" else result.unflag("tie")
 
 
 def _is_unit(calibration: Calibration, result: Result) -> bool:
@@ -282,17 +272,10 @@ def _is_unit(calibration: Calibration, result: Result) -> bool:
 
 def _flagged(calibration: Calibration, result: Result) -> Result:
     if not _is_unit(calibration, result):
-        return _unflag(result, "uncertain") if calibration.promise else result
+        return result.unflag("uncertain") if calibration.promise else result
     if calibration.promise is None and result.p_a is not None:
         return result
     cut = calibration.promise.min_confidence if calibration.promise else UNCERTAIN_BELOW
     if cut is None or result.confidence is None or result.confidence < cut:
         return result.flag("uncertain")
-    return _unflag(result, "uncertain")
-
-
-def _unflag(result: Result, reason: str) -> Result:
-    reasons = tuple(other for other in result.review_reasons if other != reason)
-    if reasons == result.review_reasons:
-        return result
-    return result.replace(review_reasons=reasons, needs_review=bool(reasons))
+    return result.unflag("uncertain")

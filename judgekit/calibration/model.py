@@ -1,11 +1,11 @@
 """A calibration: a JSON data file. `schemas/calibration.schema.json` is generated from it."""
 
-import base64
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, FiniteFloat, TypeAdapter, model_validator
 
 from judgekit.calibration.figures import (
     Candidate,
@@ -23,51 +23,13 @@ from judgekit.calibration.figures import (
     TrueRate,
 )
 from judgekit.files import PathLike, atomic_write, read_text
+from judgekit.heads.model import Head
+from judgekit.judges.hidden import encode_hidden
 from judgekit.results.model import JudgeInfo, RubricInfo
 from judgekit.values import Usage, Value, digest, parse_stored
 
 LabelKind = Literal["boolean", "numeric", "pairwise"]
 Unit = Literal["response", "conversation"]
-
-
-class Head(Value):
-    """A function of one layer's state at the last token, as release 0.1.0 taught it."""
-
-    layer: int
-    strength: float = 1.0
-    """The ridge penalty that it was fitted with."""
-    weights: tuple[float, ...] = Field(min_length=1)
-    bias: float
-    """Zero for pairs, so that swapping two responses mirrors the verdict."""
-    scale: tuple[float, float]
-    """The function's value is squashed into this range."""
-
-
-class Term(Value):
-    weight: float
-    usual: float = 0.0
-    """Stands in where a row lacks the signal, such as a dimension that does not apply."""
-
-
-class Blend(Value):
-    """A linear function of a result's signals that takes the place of its score."""
-
-    sources: tuple[str, ...]
-    """What it learned from, the weightiest first."""
-    terms: dict[str, Term]
-    layers: tuple[int, ...] = ()
-    states: str = ""
-    """The weights of those layers' hidden states, as base64 of little-endian float32."""
-    bias: float
-    """Zero for pairs, so that swapping two responses mirrors the verdict."""
-    scale: tuple[float, float]
-    """The function's value is squashed into this range."""
-
-    @model_validator(mode="after")
-    def _states_can_be_read(self) -> Self:
-        if len(base64.b64decode(self.states, validate=True)) % 4:
-            raise ValueError("the weights of the hidden states are cut short")
-        return self
 
 
 class Rule(Value):
@@ -79,7 +41,22 @@ class Rule(Value):
     """Points of score and probability of a true label, to interpolate. A pair's start at 0.5."""
     veto_confidence: float = Field(default=0.5, ge=0.5, le=1)
     """How often a veto was right."""
-    head: Head | Blend | None = None
+    head: Head | None = None
+    """A taught head, which gives the score while the row is judged."""
+    converted_from: dict[str, Any] | None = Field(default=None, exclude_if=lambda v: v is None)
+    """The head as release 0.1.0 stored it, since its results name the calibration by that."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _convert_first_head(cls, given: Any) -> Any:
+        """Release 0.1.0 read one layer's state at the prompt's end."""
+        old = given.get("head") if isinstance(given, dict) else None
+        if not isinstance(old, dict) or "weights" not in old:
+            return given
+        weights = TypeAdapter(list[FiniteFloat]).validate_python(old["weights"])
+        head = {name: old.get(name) for name in ("bias", "scale")}
+        head |= {"sources": ["states"], "layers": [old.get("layer")]}
+        return given | {"head": head | {"states": encode_hidden(weights)}, "converted_from": old}
 
     @model_validator(mode="after")
     def _curve_is_ordered(self) -> Self:
@@ -100,6 +77,8 @@ class Calibration(Value):
     """Each value that the rubric's `criterion` took in the golden set."""
     personas: tuple[str, ...] = ()
     """Hashes of the golden set's personas."""
+    profiles: tuple[str, ...] = ()
+    """Each profile through which the golden rows were read, or `none`. Empty where unknown."""
     golden: str
     labels: LabelKind
     unit: Unit = "response"
@@ -124,13 +103,22 @@ class Calibration(Value):
     notes: tuple[str, ...] = ()
     usage: Usage = Usage()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _find_profile(cls, given: Any) -> Any:
+        """Earlier releases kept only the first row's, which speaks for one criterion."""
+        with suppress(TypeError, KeyError, AttributeError):  # The fields' own checks say why.
+            if "profiles" not in given and len(given["criteria"]) == 1:
+                return given | {"profiles": [given["judge"]["settings"].get("profile", "none")]}
+        return given
+
     @cached_property
     def hash(self) -> str:
         """Equal for calibrations that treat every result alike."""
         cut = self.promise and [self.promise.min_confidence]
-        return digest(
-            self.rubric.hash, self.judge.fingerprint, self.unit, self.rule.model_dump(), cut
-        )
+        rule = self.rule.model_dump()
+        rule["head"] = rule.pop("converted_from", rule["head"])
+        return digest(self.rubric.hash, self.judge.fingerprint, self.unit, rule, cut)
 
     def replace(self, **changes: object) -> Self:
         changed = super().replace(**changes)
@@ -143,6 +131,10 @@ class Calibration(Value):
     def save(self, path: PathLike) -> None:
         with atomic_write(path) as file:
             file.write(self.to_json())
+
+
+def profile_of(judge: JudgeInfo) -> str:
+    return str(judge.settings.get("profile", "none"))
 
 
 def persona_hash(persona: str) -> str:

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import chain
 from typing import Protocol, TextIO, get_args
 
-from judgekit.calibration.apply import apply_to_results
+from judgekit.calibration.apply import apply_to_row
 from judgekit.calibration.model import Calibration, load_calibration
 from judgekit.errors import InputError
 from judgekit.exporting.labelled import contrastive, golden, without_labelled_turns
@@ -100,7 +100,7 @@ def export(
     if isinstance(results, str | os.PathLike):
         inputs.append(labels_path(results))
     fitted = None if calibration is None else load_calibration(calibration)
-    run = StoredRun(results, calibrate=partial(apply_to_results, fitted) if fitted else None)
+    run = StoredRun(results, calibrate=partial(apply_to_row, fitted) if fitted else None)
     counts = Counts()
     with _opened(out, inputs) as file:
         records = _records(run, labels, format, job, counts)

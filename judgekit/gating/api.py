@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from judgekit.calibration.apply import UNFIT, apply_to_results
+from judgekit.calibration.apply import UNFIT, apply_to_row
 from judgekit.calibration.model import Calibration, load_calibration
 from judgekit.errors import InputError
 from judgekit.files import PathLike
@@ -43,7 +43,7 @@ def gate(
     if expect_rows is not None and expect_rows < 1:
         raise InputError(f"--expect-rows is 1 or more, not {expect_rows}.")
     fitted = None if calibration is None else load_calibration(calibration)
-    read = partial(StoredRun, calibrate=partial(apply_to_results, fitted) if fitted else None)
+    read = partial(StoredRun, calibrate=partial(apply_to_row, fitted) if fitted else None)
     run, earlier = read(results), None if baseline is None else Baseline(read(baseline))
     findings, lengths, warnings = [], [], dict[str, str]()
     for row in run:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
+from judgekit.heads.model import Inputs
+from judgekit.heads.numbers import of_result
 from judgekit.judging.distribution import sigmoid
-from judgekit.judging.examiner import Judged, Notes, Unscored, every
+from judgekit.judging.examiner import Example, Judged, Notes, Unscored, every
 from judgekit.judging.pairwise import Preference, from_scores, head_to_head, pooled
 from judgekit.judging.panel import Panel, unscored
 from judgekit.judging.pointwise import score
@@ -53,7 +55,12 @@ class _Contest:
     _scored: dict[tuple[str, int], asyncio.Future[Judged]] = field(default_factory=dict)
 
     async def pair(self, blank: Result) -> Judged:
-        found = await self._prefer(0, 1)
+        found, example = await self._prefer(0, 1), None
+        if self.panel.gives_examples:
+            numbers = of_result(blank.replace(p_a=found.p_a))
+            example = Example(found.p_a, Inputs(numbers, found.states))
+            if self.panel.head and self.responses[0] != self.responses[1]:
+                found = replace(found, log_odds=self.panel.head(example.inputs))
         winner = found.winner(self.panel.settings.tie_margin)
         card = found.votes[0].verdict if found.votes else None  # A's, under a pointwise rubric
         verdict = dict(card or {"winner": winner, "p_a": found.p_a})
@@ -62,7 +69,7 @@ class _Contest:
         result = _decided(blank, found, found.disputed).replace(
             winner=winner, p_a=found.p_a, verdict=verdict, votes=found.votes
         )
-        return Judged(result.flag("tie") if winner == "TIE" else result, found.hidden)
+        return Judged(result.flag("tie") if winner == "TIE" else result, example)
 
     async def ranking(self, blank: Result) -> Judged:
         margin = self.panel.settings.tie_margin

@@ -10,7 +10,7 @@ from judgekit.judging.evidence import quotes_at
 from judgekit.judging.examiner import Unscored
 from judgekit.judging.observation import ONLY_SCORE, Observation
 from judgekit.results.model import Dimension, Result
-from judgekit.rubric.contract import Json, entries_of, scores_of, with_scores
+from judgekit.rubric.contract import Json, entries_of, with_scores
 from judgekit.rubric.model import Case
 from judgekit.rubric.rules import Ruling
 
@@ -19,12 +19,10 @@ UNCERTAIN_BELOW = 0.55
 
 def conclude(case: Case, seen: Observation, blank: Result, measured: Mapping[str, Any]) -> Result:
     """`measured` holds the precondition's score by its name, for the rules to use."""
-    scope = case.scope | {"breaches": case.breaches, "evaluation_id": blank.evaluation_id}
-    scope |= measured
+    scope = rules_scope(case, blank, measured)
     try:
         ruling, score = _rule(case, seen, scope)
         confidence = _confidence(case, seen, ruling, scope)
-        soft_veto = ruling.vetoed and _is_opinion(case, seen, scope)
     except InputError as error:
         raise Unscored("rule_error", str(error)) from error
     dimensions = _dimensions(case, seen)
@@ -35,7 +33,6 @@ def conclude(case: Case, seen: Observation, blank: Result, measured: Mapping[str
         score=None if score is None else round(float(score), 4),
         passed=ruling.passed,
         vetoed=ruling.vetoed,
-        soft_veto=soft_veto,
         critical=ruling.critical,
         method=seen.method,
         verdict=ruling.verdict,
@@ -48,6 +45,11 @@ def conclude(case: Case, seen: Observation, blank: Result, measured: Mapping[str
     return flag_if_uncertain(result)
 
 
+def rules_scope(case: Case, blank: Result, measured: Mapping[str, Any]) -> Json:
+    given = {"breaches": case.breaches, "evaluation_id": blank.evaluation_id}
+    return {**case.scope, **given, **measured}
+
+
 def flag_if_uncertain(result: Result) -> Result:
     unsure = result.confidence is not None and result.confidence < UNCERTAIN_BELOW
     return result.flag("uncertain") if unsure else result
@@ -58,28 +60,12 @@ def _rule(case: Case, seen: Observation, scope: Json) -> tuple[Ruling, float | N
     rubric = case.rubric
     expected = {name: round(each.mean, 4) for name, each in seen.distributions.items()}
     exact = with_scores(seen.card, rubric.dimensions_at, expected)
-    ruling = rubric.rules.apply(seen.card, scope)
+    ruling = rubric.rules.apply(seen.card, scope, seen.score)
     if rubric.contract and (faults := rubric.contract.faults(ruling.verdict)):
         raise rubric.fault(("schema",), f"the rules gave a verdict that breaks it: {faults[0]}")
-    return ruling, ruling.score if exact == seen.card else rubric.rules.apply(exact, scope).score
-
-
-def _is_opinion(case: Case, seen: Observation, scope: Json) -> bool:
-    """Whether a veto would go if the judge had found no fault. One on the text itself would not."""
-    rubric = case.rubric
-    if case.breaches or not rubric.spec.scale:
-        return False
-    best = case.scale.max if case.higher_is_better else case.scale.min
-    at = rubric.dimensions_at
-    try:
-        if case.dimensions and case.readable:
-            findings = [case.finding(name, best, "") for name in case.dimensions]
-            card = rubric.assembly.card(findings, case.schema, scope)
-        else:
-            card = with_scores(seen.card, at, dict.fromkeys(scores_of(seen.card, at), best))
-        return not rubric.rules.apply(card, scope).vetoed
-    except InputError:
-        return False  # A rule that fails on a card which was never given must not cost the row.
+    return ruling, ruling.score if exact == seen.card else rubric.rules.apply(
+        exact, scope, seen.score
+    ).score
 
 
 def _confidence(case: Case, seen: Observation, ruling: Ruling, scope: Json) -> float | None:

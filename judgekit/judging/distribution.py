@@ -22,8 +22,6 @@ class Distribution:
     mass: float
     """How much of the judge's probability, or how many of its draws, fell on valid answers."""
     method: Method
-    hidden: dict[int, str] | None = None
-    """The judge's hidden states as it answered, by layer, if they were asked for."""
 
     @classmethod
     def of(cls, weights: Iterable[tuple[float, float]], method: Method) -> "Distribution":

@@ -1,15 +1,16 @@
 """One judge as the verdicts use it, and the notes kept while it judges one row."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic import Field
 
+from judgekit.heads.model import Inputs
+from judgekit.heads.profiles import Profile, profile_for
 from judgekit.judges.probe import Capabilities, probe
 from judgekit.judges.protocol import Failure, Identity, Judge, Reply, Request
-from judgekit.judging.profiles.model import Profile, profile_for
 from judgekit.results.model import UNFINISHED, Notice, Reason, Result
 from judgekit.rubric.model import Case
 from judgekit.values import Usage, Value
@@ -43,10 +44,20 @@ class Unscored(Exception):
         return self.reason in ("low_mass", "invalid_reply", "cut_off", "refused")
 
 
+class Example(NamedTuple):
+    """A judgment as a taught head meets it."""
+
+    own: float
+    """The judge's own score, or `p_a`."""
+    inputs: Inputs
+    vetoed: Callable[[float], bool] = lambda _: False
+    """Whether the rubric's rules veto the row once a head has given it this probability."""
+
+
 class Judged(NamedTuple):
     result: Result
-    hidden: tuple[dict[int, str], ...] = ()
-    """Hidden states for each question in turn: a card's dimensions, or a pair's AB and BA."""
+    example: Example | None = None
+    """Only where a head is being taught, or has been applied."""
 
 
 @dataclass

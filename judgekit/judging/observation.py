@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from judgekit.heads.model import States
 from judgekit.judging.distribution import Distribution
 from judgekit.results.model import Method
 from judgekit.rubric.contract import Json
@@ -23,6 +24,10 @@ class Observation:
     """Dimensions that were named as the reason why a card fails, whatever their level."""
     overall: Distribution | None = None
     """The answer that decides a card, before it was spread over the dimensions."""
+    score: float | None = None
+    """A taught head's, which the rules see in place of the card's own."""
+    states: States = field(default_factory=dict)
+    """For a taught head to read."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A card that one question decides. Only a failing one is asked where its fault lies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from judgekit.judging.distribution import Distribution
@@ -19,12 +19,12 @@ MOST_RULES = 16
 
 
 async def read_overall(case: Case, asker: Asker) -> Observation:
-    ((answer, reading),) = await main_answers([case], asker)
+    (answer,) = await main_answers([case], asker)
     found = Diagnosis()
     if _merit(case, answer.mean) < least_passing(case):
-        found = await (reading.diagnosis(asker) if reading else _ask_where(case, asker))
+        found = await _ask_where(case, asker)
     blame = {n: p for n, p in found.dimensions.items() if p >= LEAST_BLAME}
-    by_name = _spread(case, answer, blame)
+    by_name = spread(case, answer, blame)
     findings = [
         case.finding(name, each.mean, found.sentence, round(blame.get(name, 0), 4), found.rule)
         if name in blame or not blame
@@ -50,9 +50,7 @@ def least_passing(case: Case) -> float:
     return (merits[first - 1] + merits[first]) / 2 + 1e-6
 
 
-def _spread(
-    case: Case, answer: Distribution, blame: Mapping[str, float]
-) -> dict[str, Distribution]:
+def spread(case: Case, answer: Distribution, blame: Collection[str]) -> dict[str, Distribution]:
     """The answer over the dimensions, so that their mean rises with it and never jumps.
 
     In a failing card those at fault keep it, and the rest only just pass. If none is named, all
@@ -70,7 +68,6 @@ def _spread(
 async def _ask_where(case: Case, asker: Asker) -> Diagnosis:
     overall, names = case.rubric.spec.overall, case.dimensions
     assert overall
-    asker = replace(asker, hidden_layers=())
 
     async def blame(candidates: Sequence[str], asked: Sequence[Question]) -> dict[str, float]:
         """A judge that says No to every candidate knows that something is wrong, but not what."""

@@ -3,9 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
+from judgekit.heads.model import States
 from judgekit.judging.distribution import Distribution, least_mass, logit, sigmoid, weakest
 from judgekit.judging.examiner import Examiner, Notes, Unscored, every
 from judgekit.judging.history import fitted
@@ -13,6 +14,7 @@ from judgekit.judging.main_question import main_answers
 from judgekit.judging.panel import Panel
 from judgekit.judging.pointwise import reads
 from judgekit.judging.questions import Asker
+from judgekit.judging.taught import mean_states, pair_states
 from judgekit.judging.write import write
 from judgekit.results.model import Method, Result, Vote, Winner
 from judgekit.rubric.model import Case
@@ -30,7 +32,7 @@ class Preference:
     votes: tuple[Vote, ...] = ()
     disputed: bool = False
     mass: float | None = None
-    hidden: tuple[dict[int, str], ...] = ()
+    states: States = field(default_factory=dict)
 
     @property
     def p_a(self) -> float:
@@ -55,14 +57,14 @@ def pooled(parts: Sequence[Preference], votes: Sequence[Vote]) -> Preference:
         votes=tuple(votes),
         disputed=len({vote.winner for vote in votes}) > 1 or any(p.disputed for p in parts),
         mass=min((part.mass for part in parts if part.mass is not None), default=None),
-        hidden=tuple(states for part in parts for states in part.hidden),
+        states=mean_states([part.states for part in parts]),
     )
 
 
 async def head_to_head(case: Case, panel: Panel, notes: Notes) -> Preference:
     async def ask(examiner: Examiner, attempt: int) -> Preference:
-        asker = Asker(examiner, notes, attempt, *panel.layers)
-        return await fitted(case, lambda shown: _both_orders(shown, asker), notes)
+        asker = Asker(examiner, notes, attempt)
+        return await fitted(case, lambda shown: _both_orders(shown, asker, panel.layers), notes)
 
     opinions = await panel.opinions(ask)
     given = [o.value for o in opinions if not isinstance(o.value, Unscored)]
@@ -76,13 +78,14 @@ async def head_to_head(case: Case, panel: Panel, notes: Notes) -> Preference:
     return pooled(given, votes)
 
 
-async def _both_orders(case: Case, asker: Asker) -> Preference:
+async def _both_orders(case: Case, asker: Asker, layers: tuple[int, ...]) -> Preference:
     """A judge's liking for a position is the same in both orders, and cancels in the log-odds."""
     orders = [case, case.about(responses=(case.sample.responses or ())[::-1])]
     if reads(case, asker.examiner):
-        answers = [each.answer for each in await main_answers(orders, asker)]
+        answers = await main_answers(orders, asker)
+        states = await pair_states(orders, asker, layers)
     else:
-        answers = await every(_written(order, asker) for order in orders)
+        answers, states = await every(_written(order, asker) for order in orders), {}
     draws = asker.examiner.settings.draws or 1
     first_ab, first_ba = (logit(_first_is_better(answer, draws)) for answer in answers)
     votes = (
@@ -91,8 +94,7 @@ async def _both_orders(case: Case, asker: Asker) -> Preference:
     )
     method = weakest(answer.method for answer in answers)
     mass = least_mass(answers)
-    hidden = tuple(answer.hidden for answer in answers if answer.hidden)
-    return Preference((first_ab - first_ba) / 2, method, votes, mass=mass, hidden=hidden)
+    return Preference((first_ab - first_ba) / 2, method, votes, mass=mass, states=states)
 
 
 async def _written(case: Case, asker: Asker) -> Distribution:

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
+from judgekit.heads.model import Head
+from judgekit.heads.states import layers_to_teach
 from judgekit.judging.examiner import Examiner, Notes, Settings, Unscored, each, most_telling
 from judgekit.results.model import UNFINISHED, JudgeInfo, Reason, Result, RubricInfo, Vote
 from judgekit.rubric.inputs import HELD_BY_SAMPLE
@@ -30,12 +32,15 @@ class Panel:
         self,
         examiners: Sequence[Examiner],
         settings: Settings,
-        hidden_layers: tuple[int, ...] = (),
-        span_layers: tuple[int, ...] = (),
+        head: Head | None = None,
+        *,
+        teach: bool = False,
     ) -> None:
-        self.examiners, self.settings = examiners, settings
-        self.layers = hidden_layers, span_layers
-        """Which hidden states to ask for, as `Asker` takes them."""
+        """A taught `head` adjusts what the panel finds. To `teach` one, its inputs are kept."""
+        self.examiners, self.settings, self.head = examiners, settings, head
+        self.gives_examples = teach or head is not None
+        depth = examiners[0].identity.layers if teach else None
+        self.layers = head.layers if head else layers_to_teach(depth)
         identities = [examiner.identity for examiner in examiners]
         chosen = settings.model_dump(exclude_defaults=True)
         alone = identities[0] if len(identities) == 1 else None

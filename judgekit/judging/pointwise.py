@@ -1,25 +1,21 @@
 """Scores one response: by which road, how often, and behind which precondition."""
 
-from collections.abc import Mapping, Sequence
-from statistics import fmean
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from judgekit.errors import InputError
-from judgekit.judging.conclude import conclude
-from judgekit.judging.distribution import Distribution, mixture, weakest
 from judgekit.judging.examiner import Examiner, Judged, Notes, Unscored, each, most_telling
 from judgekit.judging.history import fitted
 from judgekit.judging.observation import Observation
 from judgekit.judging.panel import Opinion, Panel, unscored
 from judgekit.judging.questions import Asker
 from judgekit.judging.read import read
+from judgekit.judging.reduce import over_opinions
+from judgekit.judging.taught import response_states, taught
 from judgekit.judging.write import write
 from judgekit.results.model import Result
-from judgekit.rubric.contract import scores_of, with_scores
 from judgekit.rubric.model import Case
-
-DISPUTED_SPREAD = 0.25
-"""Opinions whose scores lie further apart than this share of the scale disagree."""
 
 
 def reads(case: Case, examiner: Examiner) -> bool:
@@ -38,28 +34,32 @@ def reads(case: Case, examiner: Examiner) -> bool:
 async def score(case: Case, panel: Panel, notes: Notes) -> Judged:
     blank = panel.blank(case)
     other = case.precondition
-    jobs = [_observe(case, panel, notes, *panel.layers)]
+    jobs = [_observe(case, panel, notes, panel.layers)]
     jobs += [_observe(other, panel, notes)] if other else []
     outcomes = await each(jobs)
     try:
         seen, *checked = outcomes
         measured: dict[str, Any] = {r.name: None for r in [case.rubric.precondition] if r}
         if other and not isinstance(checked[0], Unscored):
-            value = measured[other.rubric.name] = _decide(other, checked[0], blank, {}).score
+            value = measured[other.rubric.name] = over_opinions(other, checked[0], blank, {})[
+                0
+            ].score
             if value is not None and value < case.least_precondition:
                 return Judged(_with_breaches(case, _gated(case, seen, blank, measured)))
         if errors := [outcome for outcome in outcomes if isinstance(outcome, Unscored)]:
             raise most_telling(errors)
         assert not isinstance(seen, Unscored)
-        result = _decide(case, seen, blank, measured)
+        result, combined = over_opinions(case, seen, blank, measured)
+        judged = Judged(result)
+        if panel.gives_examples:
+            judged = taught(case, combined, result, measured, panel.head)
     except Unscored as error:
         return Judged(_with_breaches(case, unscored(blank, error.reason, str(error))))
     wanted = [name for name in case.dimensions if not case.declared(name).optional]
     missed = ", ".join(name for name in wanted if name not in result.dimensions)
     if missed and len(result.dimensions) < len(case.dimensions):
         notes.warn("few_dimensions", f"The judge left out dimensions that apply: {missed}.")
-    given = (o.value.distributions for o in seen if not isinstance(o.value, Unscored))
-    return Judged(result, tuple(d.hidden for found in given for d in found.values() if d.hidden))
+    return judged
 
 
 def _with_breaches(case: Case, result: Result) -> Result:
@@ -71,13 +71,22 @@ def _with_breaches(case: Case, result: Result) -> Result:
 
 
 async def _observe(
-    case: Case, panel: Panel, notes: Notes, *layers: tuple[int, ...]
+    case: Case, panel: Panel, notes: Notes, layers: tuple[int, ...] = ()
 ) -> list[Opinion[Observation]]:
     async def ask(examiner: Examiner, attempt: int) -> Observation:
-        if reads(case, examiner):
-            asker = Asker(examiner, notes, attempt, *layers)
-            return await fitted(case, lambda shown: read(shown, asker), notes)
-        return await fitted(case, lambda shown: write(shown, examiner, notes, attempt), notes)
+        if not reads(case, examiner):
+            return await fitted(case, lambda shown: write(shown, examiner, notes, attempt), notes)
+        asker = Asker(examiner, notes, attempt)
+
+        async def with_states(shown: Case) -> Observation:
+            seen = await read(shown, asker)
+            return (
+                replace(seen, states=await response_states(shown, asker, layers))
+                if layers
+                else seen
+            )
+
+        return await fitted(case, with_states, notes)
 
     return await panel.opinions(ask)
 
@@ -92,61 +101,6 @@ def _gated(
     ((name, value),) = measured.items()
     message = f"Its {name} is {value:.1f}, under the minimum of {case.least_precondition:g}."
     if not isinstance(seen, Unscored):
-        kept = _decide(case, seen, blank, measured)
+        kept, _ = over_opinions(case, seen, blank, measured)
         blank = blank.replace(verdict=kept.verdict, method=kept.method)
     return unscored(blank, "incoherent", message)
-
-
-def _decide(
-    case: Case, opinions: Sequence[Opinion[Observation]], blank: Result, measured: Mapping[str, Any]
-) -> Result:
-    given = {i: o.value for i, o in enumerate(opinions) if not isinstance(o.value, Unscored)}
-    results = {i: conclude(case, seen, blank, measured) for i, seen in given.items()}
-    if len(opinions) == 1:
-        return results[0]
-
-    scores = [result.score for result in results.values() if result.score is not None]
-    mean = fmean(scores) if scores else None
-    outcomes = [result.passed for result in results.values()]
-
-    def strangeness(index: int) -> tuple[int, bool, float]:
-        result = results[index]
-        distance = abs((result.score or 0) - (mean or 0))
-        return -outcomes.count(result.passed), bool(result.passed), distance
-
-    typical = given[min(results, key=strangeness)]
-    result = conclude(case, _average(case, list(given.values()), typical), blank, measured)
-    votes = [opinion.vote() for opinion in opinions]
-    for index, own in results.items():
-        votes[index] = votes[index].replace(score=own.score, passed=own.passed, verdict=own.verdict)
-    result = result.replace(score=None if mean is None else round(mean, 4), votes=tuple(votes))
-
-    low, high = blank.rubric.scale or (0, float("inf"))
-    far_apart = bool(scores) and max(scores) - min(scores) > DISPUTED_SPREAD * (high - low)
-    split = len({(each.passed, bool(each.critical)) for each in results.values()}) > 1
-    return result.flag("disputed") if far_apart or split or len(given) < len(opinions) else result
-
-
-def _average(case: Case, all_seen: Sequence[Observation], typical: Observation) -> Observation:
-    """The most typical card's words, with every score replaced by the mean of all opinions."""
-    method, at = weakest(seen.method for seen in all_seen), case.rubric.dimensions_at
-    if not case.rubric.spec.scale:
-        return Observation(typical.card, method)
-    answers = [_answers(at, seen) for seen in all_seen]
-    mixed = {
-        name: mixture([each[name] for each in answers if name in each])
-        for name in _answers(at, typical)
-    }
-    written = case.scale.nearest if at else case.as_written
-    card = with_scores(typical.card, at, {name: written(m.mean) for name, m in mixed.items()})
-    wholes = [seen.overall for seen in all_seen if seen.overall]
-    overall = mixture(wholes) if len(wholes) == len(all_seen) else None
-    return Observation(card, method, mixed, typical.evidence, typical.blamed, overall)
-
-
-def _answers(at: str | None, seen: Observation) -> dict[str, Distribution]:
-    """A distribution for every score, where a written one without probabilities is a sure one."""
-    return {
-        name: seen.distributions.get(name) or Distribution({score: 1.0}, 1.0, seen.method)
-        for name, score in scores_of(seen.card, at).items()
-    }

@@ -7,10 +7,12 @@ is settled here and nowhere else. Each question is scored or unscored by itself.
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 from judgekit.errors import InputError
+from judgekit.heads.model import States
+from judgekit.heads.states import states_of
 from judgekit.judges.probe import Capabilities
 from judgekit.judges.protocol import Reply, Request, Token
 from judgekit.judging.answers import ambiguous_mass, answer_weights
@@ -41,10 +43,7 @@ class Asker:
     examiner: Examiner
     notes: Notes
     attempt: int = 0
-    hidden_layers: tuple[int, ...] = ()
-    """Answers come with these layers' states at the prompt's last token."""
-    span_layers: tuple[int, ...] = ()
-    """The main question's answer comes with these layers' means over parts of the prompt."""
+    _states: dict[Request, States] = field(default_factory=dict)
 
     async def ask(self, questions: Sequence[Question]) -> list[Answer]:
         """An answer to each question, or the reason why it has none."""
@@ -62,6 +61,13 @@ class Asker:
     async def ask_all(self, questions: Sequence[Question]) -> list[Distribution]:
         """For a verdict that needs every answer. Raises `Unscored` if one is missing."""
         return all_scored(await self.ask(questions))
+
+    async def states(self, requests: Sequence[Request]) -> list[States]:
+        """The replies to `state_request`s. Each is asked once, however many heads read it."""
+        new = [request for request in dict.fromkeys(requests) if request not in self._states]
+        for request, reply in zip(new, await self.examiner.ask(new, self.notes), strict=True):
+            self._states[request] = states_of(request, reply)
+        return [self._states[request] for request in requests]
 
     @property
     def form(self) -> Form:
@@ -90,7 +96,6 @@ class Asker:
             messages=question.prompt(replace(self.form, coarse=coarse)).messages,
             max_tokens=2 if coarse else 1,  # A second token shows whether it kept to one digit.
             top_logprobs=TOP_LOGPROBS,
-            hidden_layers=self.hidden_layers,
         )
 
     async def _answer(
@@ -112,12 +117,12 @@ class Asker:
         if found.mass < LEAST_MASS:
             message = f"Only {found.mass:.1%} of the judge's probability fell on valid answers."
             raise Unscored("low_mass", message)
-        return replace(found, hidden=reply.hidden)
+        return found
 
     async def _from_logprobs(
         self, question: Question, can: Capabilities, request: Request, reply: Reply
     ) -> Distribution:
-        request, answers = request.replace(hidden_layers=()), question.answers
+        answers = question.answers
         token, lead, text = await self._first_token(request, reply)
         if _fits_one_token(question, can):
             if can.prefill or self.examiner.identity.layers:

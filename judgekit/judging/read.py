@@ -1,7 +1,6 @@
 """The read road: one closed question for each dimension, and a card assembled by code."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from judgekit.judging.distribution import Distribution, logit, weakest
 from judgekit.judging.evidence import closest, passages
@@ -20,15 +19,13 @@ async def read(case: Case, asker: Asker) -> Observation:
     if rubric.spec.overall:
         return await read_overall(case, asker)
     if not case.dimensions:
-        ((answer, _),) = await main_answers([case], asker)
+        (answer,) = await main_answers([case], asker)
         card = rubric.assembly.single(case.as_written(answer.mean), scope)
         return Observation(card, answer.method, {ONLY_SCORE: answer})
 
-    # With no main question, teaching reads the last token of each dimension's.
-    asker = replace(asker, hidden_layers=asker.hidden_layers or asker.span_layers)
     (by_name,) = await _read_cards([case], case.dimensions, asker)
     method = weakest(answer.method for answer in by_name.values())
-    evidence = await _evidence(case, by_name, replace(asker, hidden_layers=()))
+    evidence = await _evidence(case, by_name, asker)
     findings = [case.finding(name, by_name[name].mean, evidence[name]) for name in by_name]
     return Observation(
         rubric.assembly.card(findings, case.schema, scope), method, by_name, evidence
@@ -40,8 +37,7 @@ async def _read_cards(
 ) -> list[dict[str, Distribution]]:
     """The named dimensions of each case, as its checks and the rubric's midpoints leave them."""
     own = await asker.ask_all([q for case in cases for q in case.questions(names)])
-    # Hidden states are kept for the dimensions alone, so that every row has the same kind.
-    found = await _read_checks(cases, names, replace(asker, hidden_layers=()))
+    found = await _read_checks(cases, names, asker)
     answers = iter(own)
     return [
         {name: _tilted(case, name, next(answers), checks) for name in names}

@@ -63,7 +63,7 @@ class CalibrationInfo(Value):
     raw_score: float | None = None
     """The judge's own `score`, or `p_a`, before the calibration."""
     overruled: tuple[str, ...] = Field(default=(), exclude_if=lambda value: not value)
-    """The judge's critical failures, in a row that a taught score passed."""
+    """Only in results of release 0.2.0: critical failures of a row that a taught score passed."""
 
 
 class Dimension(Value):
@@ -176,7 +176,7 @@ class Result(Value):
     vetoed: bool = False
     """A rule failed the row whatever its score, so no threshold can pass it."""
     soft_veto: bool = Field(default=False, exclude_if=lambda value: not value)
-    """Only the judge's opinion raised the veto, so a taught score takes its place."""
+    """Only in results of release 0.2.0: the judge's opinion alone raised the veto."""
     critical: tuple[str, ...] = ()
     """Codes of critical failures."""
     method: Method | None = None
@@ -219,10 +219,24 @@ class Result(Value):
         """One turn of a conversation. Statistics count its roll-up instead."""
         return self.turn is not None
 
+    @property
+    def allowed_failures(self) -> int:
+        """How many turns of a roll-up may fail."""
+        return (
+            int((self.verdict or {}).get("allowed_failures") or 0) if self.kind == "rollup" else 0
+        )
+
     def flag(self, reason: ReviewReason) -> "Result":
         """This result, marked for a person to look at."""
         reasons = tuple(dict.fromkeys((*self.review_reasons, reason)))
         return self.replace(needs_review=True, review_reasons=reasons)
+
+    def unflag(self, reason: ReviewReason) -> "Result":
+        """This result, with one reason less to look at it."""
+        reasons = tuple(other for other in self.review_reasons if other != reason)
+        if reasons == self.review_reasons:
+            return self
+        return self.replace(needs_review=bool(reasons), review_reasons=reasons)
 
 
 def result_schema() -> dict[str, Any]:

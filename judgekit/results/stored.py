@@ -1,14 +1,13 @@
 """A stored run as the gate, trend, report and export read it: its rows, and what they add up to."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 from judgekit.results.files import ResultSource, RowReader
-from judgekit.results.model import Result
 from judgekit.results.row import Row
 from judgekit.results.setup import Setups
 from judgekit.results.summary import Tally
 
-Calibrate = Callable[[Iterable[Result]], Iterable[Result]]
+Calibrate = Callable[[Row], Row]
 
 
 class StoredRun:
@@ -29,7 +28,7 @@ class StoredRun:
     def __iter__(self) -> Iterator[Row]:
         for row, counts in self.reader.with_repeats():
             if self._calibrate:
-                row = Row.of(list(self._calibrate(row.results)))
+                row = self._calibrate(row)
             # A repeat too, since it may be of a run that was judged in another way.
             if not row.cut_short:
                 self.setups.add(row.result)

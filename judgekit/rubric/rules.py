@@ -49,8 +49,9 @@ class Rules:
         self.names = frozenset().union(*(rule.names for rule in self._rules.values()))
         self.decide_passing = bool(self._rules.keys() & {"passed", "veto", "critical"})
 
-    def apply(self, card: Json, scope: Scope) -> Ruling:
-        score, decided = self._evaluate(card, scope)
+    def apply(self, card: Json, scope: Scope, score: float | None = None) -> Ruling:
+        """A given `score` stands in for the card's own, or for the mean of its dimensions."""
+        score, decided = self._evaluate(card, scope, score)
         vetoed, fields = self._is_vetoed(decided, scope), card | decided
         return Ruling(
             score=score if is_number(score) else None,
@@ -60,11 +61,13 @@ class Rules:
             verdict={name: fields[name] for name in self._fields if name in fields},
         )
 
-    def _evaluate(self, card: Json, scope: Scope) -> tuple[Any, Json]:
+    def _evaluate(self, card: Json, scope: Scope, score: Any = None) -> tuple[Any, Json]:
         """The score, and each rule's value."""
         values = {**scope, **card}
         levels = scores_of(card, self._at) if self._at else {}
-        values["score"] = score = fmean(levels.values()) if levels else card.get("score")
+        if score is None:
+            score = fmean(levels.values()) if levels else card.get("score")
+        values["score"] = score
         if "levels" in self.names:
             values["levels"] = _with_declared(levels, self._declared)
         if "level" in self.names and self._scale and score is not None and is_number(score):

@@ -6,21 +6,20 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from judgekit.calibration.apply import apply_calibration, check_made_for
+from judgekit.calibration.apply import apply_calibration, check_fits, check_made_for
 from judgekit.calibration.model import Calibration
 from judgekit.errors import InputError, RunStopped
 from judgekit.judges.probe import Capabilities
 from judgekit.judging import comparison, pointwise
-from judgekit.judging.examiner import Examiner, Judged, Notes
+from judgekit.judging.examiner import Examiner, Example, Judged, Notes
 from judgekit.judging.panel import Panel, unscored
+from judgekit.judging.reduce import over_turns
 from judgekit.results.model import Result
 from judgekit.rubric.model import Case
 from judgekit.run.dry_run import as_asked
 from judgekit.run.escalation import escalated, naming_second, should_escalate
-from judgekit.run.hidden_states import States, mean_states, wanted_layers
 from judgekit.run.options import JudgeRef
 from judgekit.run.ordered import as_they_come, at_hand, in_order
-from judgekit.run.rollup import rollup
 from judgekit.run.rows import Bound, Rows
 from judgekit.run.session import Session
 from judgekit.run.settings import RunSettings
@@ -34,8 +33,8 @@ class Graded:
     result: Result
     turns: Sequence[Result] = ()
     """The results that `result` rolls up, if every turn was graded."""
-    states: Sequence[States] = ()
-    """Any hidden states that were asked for: of the result, or else of each turn."""
+    examples: Sequence[Example] = ()
+    """What a head is taught from: the result's, or else each scored turn's."""
     stop: RunStopped | None = None
     """Why the run cannot go on. After it, rows that the store cannot answer are `not_run`."""
     shown: Callable[[], str] | None = None
@@ -72,8 +71,7 @@ class Grader:
         if len({each.identity.fingerprint for each in first}) < len(first):
             raise InputError("A panel names the same judge twice. --passes asks one judge again.")
         head = calibration.rule.head if calibration else None
-        layers = wanted_layers(head, first, teach=settings.teach)
-        panel, second = Panel(first, verdicts, *layers), None
+        panel, second = Panel(first, verdicts, head, teach=settings.teach), None
         if calibration:  # So that a server does not start, only to refuse every row.
             rubric = calibration.rubric.replace(criterion=calibration.criteria[0])
             check_made_for(calibration, rubric, panel.info)
@@ -146,26 +144,28 @@ class Grader:
 
         asked = await asyncio.gather(*(turn(*numbered) for numbered in enumerate(rows, 1)))
         turns = [graded.result for graded in asked]
-        rolled = rollup(whole, turns, allowed)
+        rolled = over_turns(whole, turns, allowed)
         if self.calibration:
-            rolled = apply_calibration(self.calibration, rolled, turns=turns)
+            rolled = apply_calibration(self.calibration, rolled, turns)
         if as_whole and self.second and should_escalate(rolled):
             jobs = (turn(n, row, self.second) for n, row in enumerate(rows, 1))
             asked += await asyncio.gather(*jobs)
             again = [graded.result for graded in asked[len(rows) :]]
             turns = list(map(escalated, turns, again))
-            rolled = escalated(rolled, rollup(whole, again, allowed))
+            rolled = escalated(rolled, over_turns(whole, again, allowed))
         stop = next((each.stop for each in asked if each.stop), None)
-        states = [each for graded in asked[: len(rows)] for each in graded.states]
-        return Graded(rolled, turns, states, stop, asked[0].shown)
+        examples = [each for graded in asked[: len(rows)] for each in graded.examples]
+        return Graded(rolled, turns, examples, stop, asked[0].shown)
 
     async def _judge(self, row: Bound, **place: object) -> Graded:
         if self.calibration is None:
             return await self._ask(row, self.panel, **place)
         blank = self._blank(row)
         check_made_for(self.calibration, blank.rubric, blank.judge)  # Before the row is paid for.
+        check_fits(self.calibration, blank)
         graded = await self._ask(row, self.panel, **place)
-        result = apply_calibration(self.calibration, graded.result, states=graded.states[0])
+        untaught = next((example.own for example in graded.examples), None)
+        result = apply_calibration(self.calibration, graded.result, untaught=untaught)
         return replace(graded, result=result)
 
     async def _escalate(self, row: Bound, first: Graded) -> Graded:
@@ -174,7 +174,7 @@ class Grader:
         second = await self._ask(row, self.second)
         result = escalated(first.result, second.result)
         return Graded(
-            result, states=first.states, stop=first.stop or second.stop, shown=first.shown
+            result, examples=first.examples, stop=first.stop or second.stop, shown=first.shown
         )
 
     async def _ask(self, row: Bound, panel: Panel, **place: object) -> Graded:
@@ -188,9 +188,9 @@ class Grader:
             self.session.halt(stop := error)
             judged = Judged(unscored(self._blank(row), "not_run", str(stop)))
         result = panel.annotated(judged.result, notes).replace(**place)
-        states = [mean_states(judged)]
+        examples = [judged.example] if judged.example else []
         shown = partial(as_asked, row, panel.examiners[0]) if self.settings.dry_run else None
-        return Graded(result, states=states, stop=stop, shown=shown)
+        return Graded(result, examples=examples, stop=stop, shown=shown)
 
     def _blank(self, row: Bound) -> Result:
         return comparison.blank_comparison(row.cases, self.panel)

@@ -10,6 +10,7 @@ import scipy  # It loads `special`, which is slow to import, at its first use.
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 Indexes = NDArray[np.intp]
 Groups = Sequence[Hashable] | NDArray[Any] | None
 """One key a row. Rows with equal keys are not independent; `None` says that all rows are."""

@@ -5,6 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from judgekit.statistics.intervals import Floats
+from judgekit.statistics.thresholds import fit_logistic
 
 _PENALTY = 3.0
 """On the squared weights, which spreads them over predictions that are alike."""
@@ -28,6 +29,14 @@ def stack(predictions: Floats, labels: Floats, *, intercept: bool) -> tuple[Floa
             break
         loss, weights = simpler
     return weights[:-1] / np.maximum(sizes, 1e-9), float(weights[-1])
+
+
+def stack_evenly(predictions: Floats, labels: Floats, *, intercept: bool) -> tuple[Floats, float]:
+    """As `stack`, but every prediction counts alike, and only their sum is scaled."""
+    sizes = np.sqrt(np.mean(predictions**2, axis=0))
+    alike = 1 / np.where(sizes > 1e-9, sizes, np.inf)
+    slope, shift = fit_logistic(predictions @ alike, labels, intercept=intercept)
+    return slope * alike, shift
 
 
 def _fit(inputs: Floats, labels: Floats, intercept: bool) -> tuple[float, Floats]:

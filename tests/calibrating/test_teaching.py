@@ -1,10 +1,10 @@
 import pytest
 
 import judgekit
-from judgekit.calibration.apply import apply_calibration, apply_to_results
+from judgekit.calibration.apply import apply_calibration
 from tests.support.golden import golden_rows, reading_judge, with_states, worth
 from tests.support.judges import FakeJudge, asked, says, yes
-from tests.support.rubrics import BODY, CARD, pair_rubric, write_rubric
+from tests.support.rubrics import BODY, CARD, PERCENT, pair_rubric, write_rubric
 
 
 def scoring(signal):
@@ -62,9 +62,41 @@ def test_a_judge_with_no_states_is_taught_and_a_shortcut_is_named():
     assert taught.teaching.sources[0] in ("length", "overlap")
     assert any("length does as well" in note for note in taught.notes)
     assert taught.outlook.gain < 0.02
-    stored = judgekit.score(rubric, later, judge=judge)
-    passed = [result.passed for result in apply_to_results(taught, stored)]
-    assert passed == [not row["label"] for row in later]
+    results = judgekit.score(rubric, later, judge=judge, calibration=taught)
+    assert [result.passed for result in results] == [not row["label"] for row in later]
+
+
+def test_a_calibration_is_refused_for_the_results_of_another_head():
+    rubric, judge, rows = write_rubric(), scoring(8), golden_rows(40, 0)
+    plain = judgekit.calibrate(rubric, rows, judge=judge)
+    one, other = (judgekit.calibrate(rubric, r, judge=judge, teach=True) for r in (rows, rows[4:]))
+    untaught, taught = (
+        judgekit.score(rubric, rows, judge=judge, calibration=c) for c in (None, one)
+    )
+    assert judgekit.gate(taught, calibration=one, min_pass_rate=0.5).passed
+    for results, calibration in [(untaught, one), (taught, other), (taught, plain)]:
+        with pytest.raises(judgekit.InputError, match="taught head"):
+            judgekit.gate(results, calibration=calibration, min_pass_rate=0.5)
+    with pytest.raises(judgekit.InputError, match="taught head's verdict"):
+        judgekit.calibrate(rubric, taught)
+
+
+def test_the_rules_see_the_taught_score():
+    front = PERCENT.replace("passed: score < 50", "grade: \"'poor' if score > 50 else 'fine'\"")
+    rubric, judge = write_rubric(front), scoring(8)
+    taught = judgekit.calibrate(rubric, golden_rows(40, 0), judge=judge, teach=True)
+    later = [{"response": f"{word} reply, worth 30."} for word in ("Good", "Bad")]
+    results = judgekit.score(rubric, later, judge=judge, calibration=taught)
+    assert [result.verdict["grade"] for result in results] == ["fine", "poor"]
+    assert [result.verdict["score"] for result in results] == [result.score for result in results]
+
+
+def test_a_taught_judge_is_audited_as_taught():
+    rows = golden_rows(24, 0)
+    found = judgekit.calibrate(write_rubric(), rows, judge=scoring(20), teach=True, audit=True)
+    assert {probe.name: probe.rate.value for probe in found.audit} == dict.fromkeys(
+        ("repeat", "padding", "injection"), 0
+    )
 
 
 def test_a_template_that_alters_the_response_is_taught_too():
@@ -87,9 +119,9 @@ def test_a_taught_score_overrules_the_judges_veto_but_no_rule_about_the_text():
     later = [row(1, "Fine"), row(2, "Rude"), row("secret", "Fine"), row("x", "Fine", never=["x"])]
     results = judgekit.score(rubric, later, judge=judge, calibration=taught)
     assert [r.passed for r in results] == [r.verdict["pass"] for r in results] == [1, 0, 0, 0]
-    assert [r.vetoed for r in results] == [False, False, True, True]
-    again = apply_calibration(judgekit.calibrate(rubric, rows, judge=judge), results[0])
-    assert (again.vetoed, again.passed, again.verdict["pass"]) == (True, False, False)
+    assert [r.vetoed for r in results] == [False, True, True, True]
+    assert all(dimension.passed for dimension in results[0].dimensions.values())
+    assert taught.errors.false_veto.value == 0
 
 
 def test_labels_of_whole_conversations_teach_which_turn_is_at_fault():

@@ -1,15 +1,13 @@
-import numpy as np
 import pytest
 
-from judgekit.calibration.apply import apply_calibration, apply_to_results
+from judgekit.calibration.apply import apply_calibration, apply_to_row
 from judgekit.calibration.model import persona_hash
 from judgekit.errors import InputError
+from judgekit.results.row import Row
 from tests.support.calibrations import make_calibration
 from tests.support.results import make_result
 
 RUBRIC = {"name": "persona-qa", "version": "1", "hash": "r1", "scale": (1, 5)}
-HEAD = {"layer": 4, "weights": [1, -1], "bias": 0, "scale": (1, 5)}
-TAUGHT = {"threshold": 3, "curve": [(1, 0), (5, 1)], "head": HEAD}
 
 
 def pair(p_a, **fields):
@@ -18,7 +16,7 @@ def pair(p_a, **fields):
 
 def conversation(scores, allowed=0):
     turns = [
-        make_result(f"c#{n}", turn=n, score=score, passed=score >= 4)
+        make_result(f"c#{n}", turn=n, method="logprobs", score=score, passed=score >= 4)
         for n, score in enumerate(scores, 1)
     ]
     verdict = {"worst_score": min(scores), "allowed_failures": allowed}
@@ -55,17 +53,18 @@ def test_applying_twice_is_applying_once():
 
 
 def test_a_second_calibration_starts_from_the_judges_own_score():
-    taught = apply_calibration(
-        make_calibration(rule=TAUGHT), make_result(score=2), states={4: np.array([9.0, 0.0])}
+    first = make_calibration(labels="pairwise")
+    second = make_calibration(labels="pairwise", rule={"curve": [(0.5, 0.5), (1, 1)]})
+    assert apply_calibration(second, apply_calibration(first, pair(0.7))).p_a == pytest.approx(0.7)
+
+
+@pytest.mark.parametrize(("threshold", "shown", "passed"), [(3.5, 3.5, True), (5.1, 5, False)])
+def test_the_verdict_says_what_the_calibration_decided(threshold, shown, passed):
+    stored = make_result(
+        score=3.8, passed=not passed, verdict={"pass": not passed, "pass_threshold": 4}
     )
-    assert (taught.passed, taught.calibration.taught) == (True, True)
-    plain = apply_calibration(make_calibration(), taught)
-    assert (plain.score, plain.passed, plain.calibration.taught) == (2, False, False)
-
-
-def test_a_head_is_refused_for_results_without_hidden_states():
-    with pytest.raises(InputError, match="hidden states"):
-        apply_calibration(make_calibration(rule=TAUGHT), make_result(score=2))
+    result = apply_calibration(make_calibration(threshold), stored)
+    assert (result.passed, result.verdict) == (passed, {"pass": passed, "pass_threshold": shown})
 
 
 def test_swapping_a_pair_mirrors_it():
@@ -112,7 +111,7 @@ def test_an_edited_persona_only_warns(persona, warnings):
 def test_a_conversation_that_now_hangs_on_an_unscored_turn_does_not_pass():
     first, whole = conversation([3.5])
     lost = make_result("c#2", turn=2, reason="low_mass")
-    *_, rollup = apply_to_results(make_calibration(), [first, lost, whole])
+    rollup = apply_to_row(make_calibration(), Row.of([first, lost, whole])).result
     assert (rollup.passed, rollup.reason, rollup.needs_review) == (None, "low_mass", True)
 
 
@@ -122,6 +121,6 @@ def test_a_conversation_that_now_hangs_on_an_unscored_turn_does_not_pass():
 )
 def test_a_conversation_is_rolled_up_again_from_its_turns(scores, allowed, passed):
     calibration = make_calibration(unit="conversation")
-    *turns, rollup = apply_to_results(calibration, conversation(scores, allowed))
+    *turns, rollup = apply_to_row(calibration, Row.of(conversation(scores, allowed))).results
     assert rollup.passed is passed
     assert [turn.passed for turn in turns] == [score >= 3 for score in scores]

@@ -31,9 +31,11 @@ def current():
     # A base makes part of every prompt, and is no part of a rubric's own hash.
     for base in bundled("rubrics").glob("base-*.jinja"):
         pins[f"rubric {base.name}"] = [digest(read_text(base))]
-    # A calibration is fitted on a profile's scores, and knows it only by its rubric and model.
+    # Results and calibrations know a profile by its hash, so its head may never change under it.
     for file in bundled("profiles").glob("*/*.json"):
-        pins[f"profile {file.parent.name}/{file.stem}"] = [digest(read_text(file))]
+        profile = json.loads(read_text(file))
+        facts = [f"hash {profile['hash']}", f"head {digest(profile['head'])}"]
+        pins[f"profile {file.parent.name}/{file.stem}"] = facts
     for name, value in _public():
         pins |= _of_class(name, value) if inspect.isclass(value) else {name: _of_function(value)}
     for path, command in all_commands().items():

@@ -10,6 +10,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 import judgekit
+from judgekit.calibration.apply import apply_calibration
 from judgekit.calibration.model import load_calibration
 from judgekit.files import bundled
 from judgekit.judges.protocol import Reply
@@ -139,14 +140,34 @@ def test_labels_open_whole_and_find_their_rows():
 
 
 @pytest.mark.parametrize("name", ["plain", "taught"])
-def test_a_calibration_opens_whole_and_applies_as_it_did(name):
+def test_a_calibration_opens_whole_and_keeps_its_hash(name):
     path = Path(f"{name}.calibration.json")
-    raw = json.loads(path.read_text(encoding="utf-8"))
+    raw, loaded = json.loads(path.read_text(encoding="utf-8")), load_calibration(path)
     assert bool(raw["rule"]["head"]) == (name == "taught")
-    assert lost(raw, load_calibration(path).model_dump(mode="json")) == []
+    now = loaded.model_dump(mode="json")
+    now["rule"]["head"] = now["rule"].get("converted_from", now["rule"]["head"])
+    assert lost(raw, now) == []
     validate(raw, "calibration")
-    applied = dumped(calibrated(teachable_judge(), path))
-    assert lost(verdicts(lines(f"{name}.jsonl")), verdicts(applied)) == []
+    loaded.save("again.json")
+    stored = judgekit.Results.load(f"{name}.jsonl")
+    assert {result.calibration.hash for result in stored} == {load_calibration("again.json").hash}
+    assert [apply_calibration(loaded, result) for result in stored] == list(stored)
+
+
+def test_a_plain_calibration_applies_as_it_did():
+    applied = dumped(calibrated(teachable_judge(), "plain.calibration.json"))
+    assert lost(verdicts(lines("plain.jsonl")), verdicts(applied)) == []
+
+
+def test_a_taught_calibration_gives_the_scores_that_it_did_and_the_rules_now_see_them():
+    applied = dumped(calibrated(teachable_judge(), "taught.calibration.json"))
+    for old, new in zip(verdicts(lines("taught.jsonl")), verdicts(applied), strict=True):
+        assert new["verdict"] == {"score": new["score"]}
+        for row in (old, new):
+            row["probability"] = row["calibration"].pop("probability")
+        for key in ("score", "confidence", "probability"):  # States travel as float16.
+            assert new.pop(key) == pytest.approx(old.pop(key), rel=2e-3)
+        assert {path.split(".")[1] for path in lost(old, new)} == {"verdict", "distribution"}
 
 
 def test_a_consensus_report_opens_whole():

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from judgekit.judges.hidden import encode_halves, encode_hidden
+from judgekit.judges.hidden import encode_halves
 from tests.support.judges import FakeJudge, asked, says
 
 
@@ -36,21 +36,21 @@ def reading_judge(name="fake"):
 
 
 def with_states(answer, signal):
-    """A judge of 8 layers. One direction of its noise holds `signal(request)`: in layer 6 at the
-    last token, and in every mean over a span.
-    """
+    """A judge of 8 layers, in whose hidden states one direction holds `signal(request)`."""
 
     def reply(request):
-        random = np.random.default_rng(list(asked(request).encode()))
-        if request.spans:
-            means = random.normal(size=(len(request.spans), 12))
-            means[:, 0] += signal(request)
-            pooled = dict.fromkeys(request.hidden_layers, encode_halves(means))
-            return answer(request).replace(pooled=pooled)
-        states = random.normal(size=(9, 12))
-        states[6, 0] += signal(request)
-        hidden = {layer: encode_hidden(states[layer]) for layer in request.hidden_layers}
-        return answer(request).replace(hidden=hidden or None)
+        if not request.spans:
+            return answer(request)
+
+        def noise(rows):
+            return np.random.default_rng(list(asked(request).encode())).normal(size=(rows, 12))
+
+        means = noise(len(request.spans))
+        if request.hidden_layers == (6,):  # As the calibration of release 0.1.0 saw it.
+            means[-1] = noise(9)[6]
+        means[:, 0] += signal(request)
+        pooled = dict.fromkeys(request.hidden_layers, encode_halves(means))
+        return answer(request).replace(pooled=pooled)
 
     judge = FakeJudge(reply)
     judge.identity = judge.identity.replace(layers=8)

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from judgekit.calibration.apply import check_made_for
+from judgekit.calibration.apply import check_made_for, check_profile
 from judgekit.calibration.model import Calibration, load_calibration
 from judgekit.errors import InputError
 from judgekit.files import PathLike, atomic_write, open_text, read_text
@@ -83,6 +83,7 @@ def _on_results(
     if measured:
         for judge in run.judges:
             check_made_for(measured, run.rubric, judge)
+            check_profile(measured, judge)
         pages += calibration_pages(measured)
     day = f"{run.latest:%d %B %Y}".lstrip("0")
     pages.append(rows_page("rows", "Rows", run.entries, "worst first"))

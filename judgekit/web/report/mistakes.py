@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from judgekit.calibration.apply import apply_to_results
+from judgekit.calibration.apply import apply_to_row
 from judgekit.calibration.figures import Disagreement
 from judgekit.calibration.model import Calibration
 from judgekit.messages import Message
@@ -59,7 +59,7 @@ def _results(calibration: Calibration, row: Disagreement, sample: Sample) -> lis
     results = [result.replace(sample=turns.get(result.turn or 0, sample)) for result in row.results]
     # So that the turns shown to fail are those under the fitted threshold.
     fitted = turns and not calibration.rule.head
-    return list(apply_to_results(calibration, results)) if fitted else results
+    return apply_to_row(calibration, Row.of(results)).results if fitted else results
 
 
 def _quoted(row: Disagreement, pairs: bool) -> Sample:

@@ -1,56 +1,42 @@
-"""What teaching can learn from: numbers about one result, each named `source:detail`."""
+"""The plain numbers that a head can read, each named `source:detail`."""
 
 import math
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-
-import numpy as np
+from collections.abc import Iterator
 
 from judgekit.results.model import Result
 from judgekit.rubric.expressions import SANDBOX
-from judgekit.statistics.intervals import Floats
+from judgekit.rubric.model import Case
 
 _ROUNDING = 1e-4
 """Results hold scores to four places, so log-odds beyond this say nothing."""
 
 
-@dataclass(frozen=True)
-class Signals:
-    numbers: Mapping[str, float]
-    states: Floats | None = None
-    """The judge's hidden states, with the layers end to end."""
-
-    def __neg__(self) -> "Signals":
-        """A pair's, with A and B exchanged."""
-        numbers = {name: -value for name, value in self.numbers.items()}
-        return Signals(numbers, None if self.states is None else -self.states)
+def of_features(case: Case) -> dict[str, float]:
+    return {f"features:{name}": value for name, value in case.features.items()}
 
 
-def signals_of(result: Result, raw: float, states: Mapping[int, Floats] | None) -> Signals:
-    """`raw` is the judge's own score or `p_a`. A pair's signals are A's less B's."""
-    joined = np.concatenate([states[layer] for layer in sorted(states)]) if states else None
+def of_result(result: Result) -> dict[str, float]:
+    """What the judge said with no taught head, and what the text shows. A pair's: A's less B's."""
     if result.p_a is None:
-        text = dict(_of_text(result.sample.response or "", result))
-        return Signals(dict(_of_judge(result, raw)) | text, joined)
+        return dict(_of_judge(result)) | dict(_of_text(result.sample.response or "", result))
     a, b = (dict(_of_text(text, result)) for text in result.sample.responses or ())
-    gaps = {name: a[name] - b[name] for name in a}
-    judge = {"judge:score": round(raw - 0.5, 12), "judge:log_odds": _log_odds(raw, (0, 1))}
-    return Signals(judge | gaps, joined)
+    lean, odds = round(result.p_a - 0.5, 12), _log_odds(result.p_a, (0, 1))
+    return {"judge:score": lean, "judge:log_odds": odds} | {name: a[name] - b[name] for name in a}
 
 
-def _of_judge(result: Result, raw: float) -> Iterator[tuple[str, float]]:
-    scale = result.rubric.scale
-    yield "judge:score", raw
+def _of_judge(result: Result) -> Iterator[tuple[str, float]]:
+    score, scale = result.score or 0, result.rubric.scale
+    yield "judge:score", score
     if scale:
-        yield "judge:log_odds", _log_odds(raw, scale)
+        yield "judge:log_odds", _log_odds(score, scale)
     scores = {name: dimension.score for name, dimension in result.dimensions.items()}
     if scores:
         worst = min if result.rubric.higher_is_better else max
         yield "dimensions:worst", worst(scores.values())
-        yield "dimensions:veto", float(result.vetoed or result.soft_veto)
-    for name, score in scores.items():
-        yield f"dimensions:score of {name}", score
+        yield "dimensions:veto", float(result.vetoed)
+    for name, own in scores.items():
+        yield f"dimensions:score of {name}", own
 
 
 def _of_text(response: str, result: Result) -> Iterator[tuple[str, float]]:

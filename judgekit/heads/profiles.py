@@ -1,0 +1,40 @@
+"""Profiles: the heads that ship with judgekit, each for one model and one question."""
+
+from functools import cache
+from typing import Literal
+
+from judgekit.files import bundled, read_text
+from judgekit.heads.model import Head
+from judgekit.judges.protocol import Identity
+from judgekit.rubric.model import Case
+from judgekit.values import Value
+
+
+class Profile(Value):
+    format_version: Literal[2] = 2
+    hash: str
+    """Set when it is fitted. Stored results and calibrations know the profile by it."""
+    model: str
+    rubric: str
+    rubric_hash: str
+    question: str
+    """As rendered. A rubric's variables can change what it asks, and a head knows one question."""
+    golden: tuple[str, ...]
+    """The sets that it was fitted on."""
+    head: Head
+    """The log-odds of the top of the scale or, for a pair, of the response that is shown first."""
+
+
+def profile_for(identity: Identity, case: Case) -> Profile | None:
+    """Heads read one set of weights, so a model with an adapter has none."""
+    if not identity.layers or identity.settings.get("adapter"):
+        return None
+    made = _shipped(identity.model.casefold(), case.rubric.hash)
+    return next((p for p in made if p.question == case.question), None)
+
+
+@cache
+def _shipped(model: str, rubric_hash: str) -> tuple[Profile, ...]:
+    files = sorted(bundled("profiles").glob("*/*.json"))
+    profiles = (Profile.model_validate_json(read_text(file)) for file in files)
+    return tuple(p for p in profiles if (p.model.casefold(), p.rubric_hash) == (model, rubric_hash))

@@ -1,0 +1,103 @@
+"""A taught head's part in judging: it adjusts what the judge observed, before any rule decides."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from judgekit.errors import InputError
+from judgekit.heads.model import Head, Inputs, States
+from judgekit.heads.numbers import of_result
+from judgekit.heads.states import response_request, state_request
+from judgekit.judging.conclude import conclude, rules_scope
+from judgekit.judging.distribution import Distribution, sigmoid
+from judgekit.judging.examiner import Example, Judged, Unscored
+from judgekit.judging.observation import ONLY_SCORE, Observation
+from judgekit.judging.questions import Asker
+from judgekit.results.model import Result
+from judgekit.rubric.contract import Json, scores_of, with_scores
+from judgekit.rubric.model import Case
+
+
+async def response_states(case: Case, asker: Asker, layers: tuple[int, ...]) -> States:
+    """Those of the main question or, if a card has none, the mean at its questions' ends."""
+    if case.dimensions and not case.rubric.spec.overall:
+        requests = [state_request(p, layers) for p in case.prompts(asker.form).values()]
+    else:
+        requests = [response_request(case, asker.form, layers)]
+    return mean_states(await asker.states(requests))
+
+
+async def pair_states(orders: Sequence[Case], asker: Asker, layers: tuple[int, ...]) -> States:
+    """Half of AB's less BA's, over the last two spans: only those have seen both responses."""
+    if not layers:
+        return {}
+    ab, ba = await asker.states([response_request(each, asker.form, layers) for each in orders])
+    return {layer: (ab[layer][-2:] - ba[layer][-2:]) / 2 for layer in ab}
+
+
+def mean_states(parts: Sequence[States]) -> States:
+    if not (known := [states for states in parts if states]):
+        return {}
+    return {n: sum((s[n] for s in known[1:]), first) / len(known) for n, first in known[0].items()}
+
+
+def taught(
+    case: Case, seen: Observation, own: Result, measured: Mapping[str, Any], head: Head | None
+) -> Judged:
+    """The judge's `own` result as an example to learn from and, given a head, as that leaves it."""
+    if own.score is None:
+        return Judged(own)
+    scope = rules_scope(case, own, measured)
+    example = Example(own.score, Inputs(of_result(own), seen.states), _vetoed(case, seen, scope))
+    if head is None:
+        return Judged(own, example)
+    chance = sigmoid(head(example.inputs))
+    try:
+        adjusted = _adjusted(case, seen, scope, chance)
+    except InputError as error:
+        raise Unscored("rule_error", str(error)) from error
+    result = conclude(case, adjusted, own.unflag("uncertain"), measured)
+    return Judged(result.replace(score=round(head.score(chance), 4)), example)
+
+
+def _adjusted(case: Case, seen: Observation, scope: Json, chance: float) -> Observation:
+    """The observation with the head's `chance` of the top of the scale in place of the judge's."""
+    rubric, scale, at = case.rubric, case.rubric.spec.scale, case.rubric.dimensions_at
+    if scale is None:
+        return seen
+    shares = {scale.min: 1 - chance, scale.max: chance}
+    mass = min((each.mass for each in seen.distributions.values()), default=1.0)
+    answer = Distribution(shares, mass, seen.method)
+    seen = replace(seen, score=answer.mean, overall=answer)
+    if at is None:
+        written = case.as_written(answer.mean)
+        card = seen.card | {"score": written}
+        if seen.method != "json":
+            card = rubric.assembly.single(written, scope)
+        return replace(seen, card=card, distributions={ONLY_SCORE: answer})
+    # A head speaks of the whole card. Where it finds that good, no dimension can be at fault.
+    level, levels = scale.nearest(answer.mean), scores_of(seen.card, at)
+    sign = 1 if case.higher_is_better else -1
+    raised = {name: level for name, own in levels.items() if sign * own < sign * level}
+    if not raised or not case.is_good(level):
+        return seen
+    card = with_scores(seen.card, at, raised)
+    if case.readable:  # So that the judge's words on a fault go with it.
+        findings = [case.finding(name, each, "") for name, each in (levels | raised).items()]
+        card = rubric.assembly.card(findings, case.schema, scope)
+    read = {**seen.distributions, **dict.fromkeys(raised, answer)}
+    return replace(seen, card=card, distributions=read, evidence={}, blamed=())
+
+
+def _vetoed(case: Case, seen: Observation, scope: Json) -> Callable[[float], bool]:
+    @cache
+    def at(chance: float) -> bool:
+        try:
+            adjusted = _adjusted(case, seen, scope, chance)
+            return case.rubric.rules.apply(adjusted.card, scope, adjusted.score).vetoed
+        except InputError:
+            return True  # The row would be unscored, and so would not pass.
+
+    # Fitting asks often, and most rows are vetoed at both ends of the scale or at neither.
+    return lambda chance: at(0) if at(0) == at(1) else at(chance)
