@@ -206,7 +206,7 @@ class _Loader(yaml.SafeLoader):
 
 # A number stays as it was typed: YAML would read 9:30 as 570, and 007 as 7.
 for _tag in ("int", "float", "timestamp"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 def _json(text: str) -> Any:

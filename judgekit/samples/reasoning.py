@@ -21,6 +21,7 @@ _OPENING_MARK = "|".join(map(re.escape, _MARKS))
 _MARK = re.compile("|".join((_OPENING_MARK, *map(re.escape, _MARKS.values()))), re.I | re.ASCII)
 _TOKEN = re.compile(rf'```|\{{(?=\s*")|{_MARK.pattern}', re.I | re.ASCII)
 _LEFT_OPEN = re.compile(rf"(?:\n|[>\]])({_OPENING_MARK})\s*\Z", re.I | re.ASCII)
+_MAY_HIDE = re.compile(r"[<\[◁]")
 _JSON = json.JSONDecoder(strict=False)
 _REPLY_MARKS = re.compile(
     r"<\|(?:(?:begin|end)_of_solution|(?:START|END)_RESPONSE|return)\|>"
@@ -82,7 +83,9 @@ def without_marks(text: str) -> str:
 def _blocks(text: str) -> list[_Block]:
     bare = _OPENING.match(text)
     blocks = [_Block(0, bare.end())] if bare else []
-    return [*blocks, *_marked(text, bare.end() if bare else 0)] if _MARK.search(text) else blocks
+    if _MAY_HIDE.search(text) and _MARK.search(text):
+        blocks += _marked(text, bare.end() if bare else 0)
+    return blocks
 
 
 def _marked(text: str, start: int) -> list[_Block]:
