@@ -11,7 +11,7 @@ import numpy as np
 from judgekit.errors import InputError
 from judgekit.results.findings import require_scores
 from judgekit.results.model import Result
-from judgekit.results.row import FAILING, Grade, Outcome, Row, Standing
+from judgekit.results.row import FAILING, Grade, Outcome, Row, Standing, met_rubric
 from judgekit.results.setup import Setup, differences, setup_of, what_to_name
 from judgekit.results.stored import StoredRun
 from judgekit.statistics.intervals import mean_interval
@@ -136,7 +136,7 @@ class Baseline:
             return None
         (old, setup, prompt), new = self._old[result.id], row.grade()
         self._pairs.append((old, new))
-        if not row.cut_short and "bad_row" not in (old.reason, new.reason):
+        if setup and met_rubric(result):
             self._edited += prompt != _prompt(result)
             found = differences(setup, setup_of(result, same_row=True), same_row=True)
             for part, words in found.items():

@@ -69,9 +69,9 @@ class Row:
         if not last.is_turn:
             return cls(last, tuple(results[:-1]))
         missing = not_run(conversation_id(last.id), last, "The conversation's roll-up is missing.")
-        return cls(
-            missing.replace(kind="rollup", group_id=last.group_id), tuple(results), cut_short=True
-        )
+        sample = last.sample.replace(id=missing.id)
+        missing = missing.replace(kind="rollup", group_id=last.group_id, sample=sample)
+        return cls(missing, tuple(results), cut_short=True)
 
     @property
     def results(self) -> list[Result]:
@@ -126,6 +126,11 @@ def not_run(id: str, like: Result, why: str) -> Result:
         error=why,
         sample=Sample(id=id, responses=like.sample.responses and ()),
     )
+
+
+def met_rubric(result: Result) -> bool:
+    """False for a row that could not be read, and for one of `not_run`'s."""
+    return result.reason != "bad_row" and bool(result.reason != "not_run" or result.evaluation_id)
 
 
 def conversation_id(turn_id: str) -> str:

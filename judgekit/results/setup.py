@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from judgekit.results.model import JudgeInfo, Result, RubricInfo
+from judgekit.results.row import met_rubric
 from judgekit.values import digest
 
 Setup = dict[tuple[str, str], str | None]
@@ -19,8 +20,8 @@ _LONGEST = 40
 
 def setup_of(result: Result, *, same_row: bool = False) -> Setup:
     """What all rows of a run have in common or, with `same_row`, what two runs of one row do."""
-    if result.reason == "bad_row":
-        return {}  # It was never bound to the rubric.
+    if not met_rubric(result):
+        return {}
     rubric, judge, scored = result.rubric, result.judge, result.status == "scored"
     name = f"{rubric.name}@{rubric.version}"
     setup: Setup = {
@@ -145,9 +146,9 @@ class Setups:
         return self.latest
 
     def _compare_with_first(self, result: Result) -> None:
-        if self.first is None or self.first.reason == "bad_row":
+        if self.first is None or not met_rubric(self.first):
             self.first = result
-        elif result.reason != "bad_row":
+        elif met_rubric(result):
             both = self.first, result
             if _rubric(self.first) != _rubric(result):
                 self.other_rubric = self.other_rubric or _each(both, _rubric)

@@ -104,6 +104,7 @@ def test_a_stream_that_breaks_off_after_a_pause_is_not_complete():
     lines = piped_with_pauses(as_lines(rows(2)), "{oops\n")
     assert [json.loads(line)["reason"] for line in lines] == [None, None, "not_run"]
     assert not passes(lines)
+    assert "1 of 3 rows are unfinished" in gate("tried.jsonl", min_pass_rate=0).checks[0].message
 
 
 def test_the_closing_line_of_an_earlier_release_is_no_repeat():
