@@ -35,6 +35,7 @@ from judgekit.results.model import Result
 from judgekit.results.preferences import overturns_label
 from judgekit.results.stored import StoredRun
 from judgekit.results.table import Record
+from judgekit.samples.sources import DPO_EXPORT_START
 
 
 class Converter(Protocol):
@@ -104,7 +105,7 @@ def export(
     counts = Counts()
     with _opened(out, inputs) as file:
         records = _records(run, labels, format, job, counts)
-        (write_csv if format == "csv" else _write_lines)(records, file)
+        _write(records, file, format)
     return ExportSummary(
         format=format,
         written=counts.written,
@@ -193,8 +194,15 @@ def _check_usable(run: StoredRun, counts: Counts) -> None:
         raise InputError(f"There is nothing to export, as every row is left out.{''.join(reasons)}")
 
 
-def _write_lines(records: Iterable[Record], out: TextIO) -> None:
-    out.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+def _write(records: Iterable[Record], out: TextIO, format: Format) -> None:
+    if format == "csv":
+        write_csv(records, out)
+        return
+    for record in records:
+        line = json.dumps(record, ensure_ascii=False) + "\n"
+        out.write(
+            line.replace('{"input": ', DPO_EXPORT_START, 1) if format == "openai-dpo" else line
+        )
 
 
 def _notes(run: StoredRun, job: Job, counts: Counts) -> Iterator[str]:

@@ -30,8 +30,7 @@ class StoredRun:
             if self._calibrate:
                 row = self._calibrate(row)
             # A repeat too, since it may be of a run that was judged in another way.
-            if not row.cut_short:
-                self.setups.add(row.result)
+            self.setups.add(row.result)
             if counts:
                 self.tally.add(row)
                 yield row

@@ -31,6 +31,8 @@ _JSON_START = re.compile(r"\s*(\{|\[\s*([\[\]{]|$))")  # `[10:01] User:` is not 
 _TABLES = (".csv", ".tsv")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (*_JSON, *_TABLES, *_WORKBOOKS, ".parquet", ".txt")
+DPO_EXPORT_START = '{"input":\t'
+"""OpenAI's format takes no field of ours, so the tab tells an export from a user's own set."""
 _VERSIONED = re.compile(r'\{\s*"format_version"')
 _OWN_FIELDS = ('"evaluation_id"', '"label_id"', '"fingerprint"', '"checks"', '"conditions"')
 
@@ -132,6 +134,8 @@ def _is_own(path: Path) -> bool:
     """An earlier run's results, labels or exports must not become the input of its rerun."""
     with suppress(InputError), open_text(path, errors="replace") as file:
         head = file.readline(MAX_ROW_SIZE)
+        if head.startswith(DPO_EXPORT_START):
+            return True
         if _VERSIONED.match(start := head + file.read(2**16)):
             return any(field in start for field in _OWN_FIELDS)
         return all(field in head for field in ('"evaluation_id"', '"labelled_by"', '"labeller"'))

@@ -8,6 +8,7 @@ from judgekit.errors import InputError
 from judgekit.exporting.api import export
 from judgekit.results.labels import PersonLabel, save_label, subject_of
 from judgekit.results.model import Vote
+from judgekit.samples.reader import read_samples
 from judgekit.samples.rows import to_sample
 from tests.support.calibrations import make_calibration
 from tests.support.results import make_result, write_results
@@ -300,3 +301,13 @@ def test_a_conversations_label_goes_to_the_conversation_and_to_none_of_its_turns
     assert (whole["id"], whole["labelled_by"], whole | given) == ("c", "input", whole)
     turn, _ = run(results, "golden", [(turns[0], {"label": True})])[0]
     assert (turn["id"], turn["label"], "human_labels" in turn) == ("c#1", True, False)
+
+
+def test_an_openai_dpo_export_in_the_input_folder_is_skipped_and_a_users_own_set_is_read():
+    export([pair("a"), pair("b")], "data/train.jsonl", format="openai-dpo")
+    first = json.loads(Path("data/train.jsonl").read_text().splitlines()[0])
+    assert list(first) == ["input", "preferred_output", "non_preferred_output"]
+    Path("data/own.jsonl").write_text(json.dumps(first))
+    (row,) = read_samples("data", pairs=True)
+    assert "skipped: 'train.jsonl'" in row.notices[0]
+    assert len(list(read_samples("data/train.jsonl", pairs=True))) == 2
