@@ -17,7 +17,7 @@ from judgekit.rubric.model import Case, Rubric
 from judgekit.run.blocking import wait_for
 from judgekit.run.options import JudgeRef
 from judgekit.run.project import Project
-from judgekit.run.rows import Bound, Rows
+from judgekit.run.rows import CheckedRow, Rows
 from judgekit.run.scorer import Scorer
 from judgekit.run.settings import RunSettings, is_named
 from judgekit.values import digest
@@ -88,7 +88,7 @@ def signature(rows: Rows) -> str:
     )
 
 
-def packed(row: Bound, run_signature: str) -> tuple[str, bytes]:
+def packed(row: CheckedRow, run_signature: str) -> tuple[str, bytes]:
     """The key under which a row's results are kept, and the row without its rubrics."""
     cases = [(case.sample, case.values) for case in row.cases]
     content = [(sample.model_dump_json(), values) for sample, values in cases]
@@ -96,8 +96,8 @@ def packed(row: Bound, run_signature: str) -> tuple[str, bytes]:
     return key, pickle.dumps((replace(row, cases=()), cases))
 
 
-def unpacked(data: bytes, rubrics: Sequence[Rubric]) -> Bound:
-    sent: tuple[Bound, list[Any]] = pickle.loads(data)
+def unpacked(data: bytes, rubrics: Sequence[Rubric]) -> CheckedRow:
+    sent: tuple[CheckedRow, list[Any]] = pickle.loads(data)
     row, cases = sent
     return replace(row, cases=tuple(Case(r, *case) for r, case in zip(rubrics, cases, strict=True)))
 

@@ -11,13 +11,13 @@ from judgekit.judging.pointwise import reads
 from judgekit.judging.questions import DRAWS, ROOM_FOR_A_SENTENCE
 from judgekit.judging.write import ROOMS
 from judgekit.rubric.prompts import Form
-from judgekit.run.rows import Bound
+from judgekit.run.rows import CheckedRow
 from judgekit.values import Usage
 
 _TOKENIZER_RATIO = 1.3  # how far another tokenizer's count usually is from ours, either way
 
 
-def as_asked(row: Bound, examiner: Examiner) -> str:
+def as_asked(row: CheckedRow, examiner: Examiner) -> str:
     """The last message of the row's first question. Instructions and examples come before it."""
     case = row.cases[0]
     if row.pairs and case.sample.responses and not case.rubric.spec.pairwise:

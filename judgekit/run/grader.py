@@ -20,7 +20,7 @@ from judgekit.run.dry_run import as_asked
 from judgekit.run.escalation import escalated, naming_second, should_escalate
 from judgekit.run.options import JudgeRef
 from judgekit.run.ordered import as_they_come, at_hand, in_order
-from judgekit.run.rows import Bound, Rows
+from judgekit.run.rows import CheckedRow, Rows
 from judgekit.run.session import Session
 from judgekit.run.settings import RunSettings
 from judgekit.samples.turns import each_turn
@@ -81,7 +81,7 @@ class Grader:
                 raise InputError("--escalate-to names the judge that is asked first. Name another.")
         return cls(session, settings, calibration, panel, second)
 
-    async def grade(self, rows: Rows | list[Bound]) -> AsyncGenerator[Graded]:
+    async def grade(self, rows: Rows | list[CheckedRow]) -> AsyncGenerator[Graded]:
         """In a batched run, all replies are fetched first, and the rows then read the store."""
         grader, stop = self, None
         if self.session.batches and not self.settings.dry_run:
@@ -93,7 +93,7 @@ class Grader:
             async for graded in done:
                 yield replace(graded, stop=stop) if stop else graded
 
-    async def _rehearse(self, rows: Rows | list[Bound]) -> None:
+    async def _rehearse(self, rows: Rows | list[CheckedRow]) -> None:
         """A pass whose results are dropped. It records the requests that the store lacks."""
         async with aclosing((await self._reopened())._each(rows)) as done:
             async for graded in done:
@@ -104,7 +104,7 @@ class Grader:
         """With new examiners, since the last round may have brought the replies to their probes."""
         return await self.open(self.session, self.settings, self.calibration)
 
-    def _each(self, rows: Rows | list[Bound]) -> AsyncGenerator[Graded]:
+    def _each(self, rows: Rows | list[CheckedRow]) -> AsyncGenerator[Graded]:
         slow = isinstance(rows, Rows) and rows.once_only
         return in_order(as_they_come(rows) if slow else at_hand(rows), self.row, self._width)
 
@@ -113,7 +113,7 @@ class Grader:
         """Twice as many rows as requests, so that a judge never waits for a prompt."""
         return 2 * max(self.settings.config(j).concurrency for j in self.settings.judges())
 
-    async def row(self, row: Bound) -> Graded:
+    async def row(self, row: CheckedRow) -> Graded:
         if row.problem:
             return Graded(unscored(self._blank(row), "bad_row", f"{row.where}: {row.problem}"))
         if self.settings.turns == "each":
@@ -124,7 +124,7 @@ class Grader:
             return graded
         return replace(graded, result=naming_second(graded.result, self.second.info))
 
-    async def _conversation(self, row: Bound) -> Graded:
+    async def _conversation(self, row: CheckedRow) -> Graded:
         (case,), whole, allowed = row.cases, self._blank(row), self.settings.allow_failures
         samples = each_turn(case.sample)
         rows = [replace(row, cases=(Case(case.rubric, each, case.values),)) for each in samples]
@@ -134,7 +134,7 @@ class Grader:
         # Each turn's prompts hold all the earlier turns, so only a few may exist at once.
         places = asyncio.Semaphore(self._width)
 
-        async def turn(number: int, row: Bound, second: Panel | None = None) -> Graded:
+        async def turn(number: int, row: CheckedRow, second: Panel | None = None) -> Graded:
             async with places:
                 row = replace(row, cases=(replace(row.cases[0]),))  # A case caches its history.
                 if second:
@@ -157,7 +157,7 @@ class Grader:
         examples = [each for graded in asked[: len(rows)] for each in graded.examples]
         return Graded(rolled, turns, examples, stop, asked[0].shown)
 
-    async def _judge(self, row: Bound, **place: object) -> Graded:
+    async def _judge(self, row: CheckedRow, **place: object) -> Graded:
         if self.calibration is None:
             return await self._ask(row, self.panel, **place)
         blank = self._blank(row)
@@ -168,7 +168,7 @@ class Grader:
         result = apply_calibration(self.calibration, graded.result, untaught=untaught)
         return replace(graded, result=result)
 
-    async def _escalate(self, row: Bound, first: Graded) -> Graded:
+    async def _escalate(self, row: CheckedRow, first: Graded) -> Graded:
         if self.second is None or not should_escalate(first.result):
             return first
         second = await self._ask(row, self.second)
@@ -177,7 +177,7 @@ class Grader:
             result, examples=first.examples, stop=first.stop or second.stop, shown=first.shown
         )
 
-    async def _ask(self, row: Bound, panel: Panel, **place: object) -> Graded:
+    async def _ask(self, row: CheckedRow, panel: Panel, **place: object) -> Graded:
         notes, stop = Notes(), None
         try:
             if row.pairs:
@@ -192,7 +192,7 @@ class Grader:
         shown = partial(as_asked, row, panel.examiners[0]) if self.settings.dry_run else None
         return Graded(result, examples=examples, stop=stop, shown=shown)
 
-    def _blank(self, row: Bound) -> Result:
+    def _blank(self, row: CheckedRow) -> Result:
         return comparison.blank_comparison(row.cases, self.panel)
 
 

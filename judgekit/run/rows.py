@@ -2,18 +2,19 @@
 
 import logging
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from judgekit.errors import InputError, printable
+from judgekit.messages import Message
 from judgekit.rubric.library import variable_names
 from judgekit.rubric.model import Case, Rubric
-from judgekit.run.against import paired
 from judgekit.run.settings import RunSettings
 from judgekit.samples.layout import Layout
+from judgekit.samples.model import Sample, Turn
 from judgekit.samples.reader import BadRow, Row, Source, is_stream, read_samples
-from judgekit.samples.turns import count_turns
+from judgekit.samples.turns import count_turns, prompt_group, structured, turn_start, whole_turn
 from judgekit.values import digest
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ _UNCHECKED = "`never` rules are not checked, since only a rubric that scores a p
 
 
 @dataclass(frozen=True)
-class Bound:
+class CheckedRow:
     cases: tuple[Case, ...]
     """One row under each rubric."""
     where: str
@@ -53,7 +54,7 @@ class Rows:
         self.source, self.rubrics, self.settings, self.pairs = source, rubrics, settings, pairs
         self._said, against = said, settings.against
         self.once_only = is_stream(source) or (against is not None and is_stream(against))
-        self._kept: deque[Bound] = deque()
+        self._kept: deque[CheckedRow] = deque()
         self._check_call()
         self.total = None if self.once_only else self._check_rows()
         """How many rows there are, where that can be known."""
@@ -77,7 +78,7 @@ class Rows:
         """Bad rows raise `InputError`, unless they may be skipped."""
         count, bad_count, bad, notices = 0, 0, [], Counter[str]()
         layout, room = Layout(), _KEPT_BYTES
-        for row in self._bound():
+        for row in self._checked():
             count += 1
             if room > 0:
                 room -= _BYTES_A_ROW + len(row.cases[0].sample.model_dump_json())
@@ -97,11 +98,11 @@ class Rows:
             self._say(notice, after=f" ({rows:,} of {count:,} rows)" if count > 1 else "")
         return count
 
-    def __iter__(self) -> Iterator[Bound]:
+    def __iter__(self) -> Iterator[CheckedRow]:
         """The rows. A stream is checked here, as it arrives."""
         row, described = None, not self.once_only
         kept, self._kept = self._kept, deque()
-        for row in (kept.popleft() for _ in range(len(kept))) if kept else self._bound():
+        for row in (kept.popleft() for _ in range(len(kept))) if kept else self._checked():
             self.read += 1
             if row.refused and not self.settings.skip_bad_rows:
                 raise _refusal([row], 1, alone=False)
@@ -129,21 +130,21 @@ class Rows:
             self._said.add(notice)
             log.warning("%s%s%s", before, printable(notice), after)
 
-    def _bound(self) -> Iterator[Bound]:
+    def _checked(self) -> Iterator[CheckedRow]:
         columns, against, share = self.settings.columns, self.settings.against, self.settings.sample
         read = partial(read_samples, columns=columns, say=self._say)
         rows = read(self.source, pairs=self.pairs and against is None)
         if against is not None:
-            rows = paired(rows, read(against))
+            rows = _paired(rows, read(against))
         for row in rows:
             if share is None or int(digest(row.sample.id), 16) < share * 2**128:
                 yield self._bind(row)
 
-    def _bind(self, row: Row | BadRow) -> Bound:
+    def _bind(self, row: Row | BadRow) -> CheckedRow:
         variables = self.settings.variables
         if isinstance(row, BadRow):
             cases = tuple(rubric.without_inputs(row.sample, variables) for rubric in self.rubrics)
-            return Bound(
+            return CheckedRow(
                 cases, row.where, self.pairs, problem=row.problem, refused=not row.no_reply
             )
         try:
@@ -156,16 +157,62 @@ class Rows:
         ungraded = (_UNGRADED,) if last_only and count_turns(row.sample) > 1 else ()
         unchecked = (_UNCHECKED,) if row.sample.never and not self._checks_never() else ()
         notices = (*row.notices, *ungraded, *unchecked)
-        return Bound(cases, row.where, self.pairs, notices, layout=row.layout)
+        return CheckedRow(cases, row.where, self.pairs, notices, layout=row.layout)
 
     def _checks_never(self) -> bool:
         return any("persona" in r.inputs and not r.spec.pairwise for r in self.rubrics)
 
 
-def _refusal(bad: Sequence[Bound], count: int, *, alone: bool) -> InputError:
+def _refusal(bad: Sequence[CheckedRow], count: int, *, alone: bool) -> InputError:
     lines = [f"{row.where}: {row.problem}" for row in bad]
     if count > len(bad):
         lines.append(f"... and {count - len(bad):,} more bad rows.")
     if not alone:
         lines.append("--skip-bad-rows lists bad rows as unscored and judges the rest.")
     return InputError("\n".join(lines))
+
+
+def _paired(rows: Iterable[Row | BadRow], others: Iterable[Row | BadRow]) -> Iterator[Row | BadRow]:
+    """For `against`: each row's response as A, and as B that of the row with its id."""
+    partners = {other.sample.id: other for other in others}
+    for row in rows:
+        partner = partners.pop(row.sample.id, None)
+        if isinstance(row, BadRow):
+            yield row
+        elif partner is None:
+            yield _alone(row)
+        elif isinstance(partner, BadRow):
+            yield partner
+        elif prompt_group(row.sample) != prompt_group(partner.sample):
+            yield BadRow(
+                row.sample, row.where, f"{partner.where} has its id, and other user turns."
+            )
+        else:
+            yield _joined(row, partner.sample)
+    for partner in partners.values():
+        yield partner if isinstance(partner, BadRow) else _alone(partner)
+
+
+def _alone(row: Row) -> BadRow:
+    return BadRow(row.sample, row.where, f"The other file has no row with the id {row.sample.id}.")
+
+
+def _joined(row: Row, b: Sample) -> Row:
+    """Only what both sides share is kept, so neither is judged by the other's system prompt."""
+    a, theirs = row.sample, dict(b)
+    shared = {name: value for name, value in a if theirs.get(name) == value}
+    (ours, first), (other, second) = _last_turn(a), _last_turn(b)
+    messages = tuple(message for message in ours if message in other)
+    both = {"messages": messages, "responses": (first.text, second.text), "label": None}
+    turns = {"response": None, "response_turns": structured(first, second)}
+    sample = Sample.model_validate(shared | both | turns)
+    notice = "System messages or earlier replies that differ between the two files are left out."
+    notices = (*row.notices, notice) if ours != other else row.notices
+    return replace(row, sample=sample, notices=notices)
+
+
+def _last_turn(sample: Sample) -> tuple[Sequence[Message], Turn]:
+    """The history, and the graded turn with its own calls and results."""
+    whole = (*sample.messages, *sample.turn(sample.response or "").messages)
+    start = turn_start(whole, len(sample.messages))
+    return whole[:start], whole_turn(whole[start:])

@@ -6,12 +6,13 @@ import os
 import re
 import threading
 import weakref
+from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterable, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any, Self, Unpack
 
 from judgekit.calibration.model import Calibration, load_calibration
-from judgekit.errors import RunStopped
+from judgekit.errors import InputError, RunStopped
 from judgekit.files import PathLike
 from judgekit.judges.cost import Meter
 from judgekit.results.collection import Results
@@ -19,13 +20,14 @@ from judgekit.results.completeness import Gap
 from judgekit.results.model import Result
 from judgekit.rubric.library import RubricRef, load_rubrics
 from judgekit.rubric.model import Rubric
-from judgekit.run.grader import Graded
+from judgekit.run.blocking import Bridge
+from judgekit.run.grader import Graded, Grader
 from judgekit.run.options import AnyOptions
 from judgekit.run.ordered import from_async
-from judgekit.run.pool import Pool
 from judgekit.run.progress import progress
 from judgekit.run.project import FILE_NAME
-from judgekit.run.rows import Bound, Rows
+from judgekit.run.rows import CheckedRow, Rows
+from judgekit.run.session import Session
 from judgekit.run.settings import RunSettings
 from judgekit.run.variables import run_variables
 from judgekit.samples.reader import Source, source_files
@@ -80,7 +82,7 @@ class Scorer:
         self._opening: dict[int, threading.Lock] = {}
         weakref.finalize(self, _close, self._pools)
 
-    def _open(self, loop: asyncio.AbstractEventLoop | None = None) -> Pool:
+    def _open(self, loop: asyncio.AbstractEventLoop | None = None) -> "Pool":
         with self._opening.setdefault(pid := os.getpid(), threading.Lock()):
             if pid not in self._pools:
                 self._pools[pid] = Pool(self.settings, self.calibration, self.meter, loop)
@@ -169,7 +171,7 @@ class Scorer:
             *self._files,
         ]
 
-    async def grade(self, rows: Rows | list[Bound]) -> AsyncGenerator[Graded]:
+    async def grade(self, rows: Rows | list[CheckedRow]) -> AsyncGenerator[Graded]:
         """What all the calls above are made of. Use it inside `async with`."""
         pool = self._pools.get(os.getpid())
         if pool is None or pool.loop is not asyncio.get_running_loop():
@@ -208,7 +210,7 @@ class Scorer:
             raise stop
 
 
-def _close(pools: dict[int, Pool]) -> None:
+def _close(pools: "dict[int, Pool]") -> None:
     if own := pools.pop(os.getpid(), None):
         own.close()
     for inherited in pools.values():
@@ -230,3 +232,62 @@ def _of_calibration(
                 f"The calibration's threshold, {made.rule.threshold:.4g}, decides which rows pass. "
                 f"It overrides {name}={value:g}."
             )
+
+
+class Pool(Bridge):
+    """One open grader for all of a scorer's callers, on the event loop that it belongs to."""
+
+    def __init__(
+        self,
+        settings: RunSettings,
+        calibration: Calibration | None,
+        meter: Meter,
+        loop: asyncio.AbstractEventLoop | None,
+    ) -> None:
+        super().__init__(loop)
+        self._settings, self._calibration, self._meter = settings, calibration, meter
+        self._grader: Grader | None = None
+        self._opening, self._callers = asyncio.Lock(), Counter[Session]()
+
+    async def grade(self, rows: Rows | list[CheckedRow]) -> AsyncGenerator[Graded]:
+        grader = await self._take()
+        try:
+            async with aclosing(grader.grade(rows)) as done:
+                async for graded in done:
+                    yield graded
+        except Exception as error:
+            # A probe that raised would raise again for every later caller.
+            if grader is self._grader and not isinstance(error, InputError):
+                self._grader = None
+            raise
+        finally:
+            self._callers[grader.session] -= 1
+            await self._close_unused()
+
+    async def _take(self) -> Grader:
+        """A session that has halted is left to its callers, and a new one takes its place."""
+        async with self._opening:
+            grader = self._grader
+            if grader is None or (grader.session.halted and self._settings.reconnect):
+                session = Session(self._settings, self._meter)
+                try:
+                    grader = await Grader.open(session, self._settings, self._calibration)
+                except BaseException:
+                    await session.exits.aclose()
+                    raise
+                # Batches keep the books of one input.
+                self._grader = None if session.batches else grader
+            self._callers[grader.session] += 1
+            return grader
+
+    async def _close_unused(self) -> None:
+        kept = self._grader and self._grader.session
+        for session in [s for s, count in self._callers.items() if not count and s is not kept]:
+            del self._callers[session]
+            await session.exits.aclose()
+
+    async def release(self) -> None:
+        self._grader = None
+        await super().release()
+        for session in list(self._callers):
+            await session.exits.aclose()

@@ -15,7 +15,7 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from judgekit.errors import InputError, JudgekitError
 from judgekit.results.model import Result
-from judgekit.run.rows import Bound
+from judgekit.run.rows import CheckedRow
 from judgekit.values import Value, first_fault
 from judgekit.web.serve.service import Service
 from judgekit.web.server import Refusal, is_token, names_loopback, refusals_as_json
@@ -145,7 +145,7 @@ async def _body(request: web.Request) -> bytes:
         raise Refusal(400, "The body is not encoded as its headers say.") from None
 
 
-def _bind(service: Service, body: bytes, pairs: bool) -> list[Bound]:
+def _bind(service: Service, body: bytes, pairs: bool) -> list[CheckedRow]:
     """Every row is checked before any is paid for."""
     question = _parse(body)
     if (scorer := service.scorers.get(question.rubric)) is None:

@@ -13,7 +13,7 @@ from judgekit.results.setup import judge_as_named, rubric_as_named
 from judgekit.rubric.inputs import ALWAYS_THERE
 from judgekit.rubric.library import load_rubric
 from judgekit.run.project import Project
-from judgekit.run.rows import Bound
+from judgekit.run.rows import CheckedRow
 from judgekit.run.scorer import Scorer
 from judgekit.run.settings import RunSettings, is_named
 from judgekit.run.variables import run_variables
@@ -51,7 +51,7 @@ class Service:
                     await open_judge(config).ask([nothing])
             yield
 
-    async def grade(self, rows: list[Bound]) -> tuple[list[Result], RunStopped | None]:
+    async def grade(self, rows: list[CheckedRow]) -> tuple[list[Result], RunStopped | None]:
         results, stop = [], None
         async with aclosing(self._engine.grade(rows)) as done:
             async for graded in done:
