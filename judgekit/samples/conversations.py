@@ -148,9 +148,8 @@ def _messages(item: Json, where: str, row: Fields | None) -> list[Message]:
         return [Message(role=role, content=item["content"])]  # Nearly every message, and quick.
     if item.keys().isdisjoint((*_CONTENT, *_REASONING)) and not any(map(is_tool_use, item)):
         raise InputError(f"'{where}' has no 'content'. It has {listed(item)}.")
-    for key, value in item.items():
-        if _is_unread(key, value):
-            _pass_over(row, f"a message's {key[:40]!r}")
+    if unread := [key for key, value in item.items() if _is_unread(key, value)]:
+        _pass_over(row, f"a message's {listed(unread)}")
     content = next((item[key] for key in _CONTENT if item.get(key) not in (None, "")), None)
     if speaker in ("function_call", "tool_call"):
         return _joined(_tool_use(content, where), role, None)
@@ -160,7 +159,9 @@ def _messages(item: Json, where: str, row: Fields | None) -> list[Message]:
         return results or [result(content, item.get("tool_call_id"), item.get("name"))]
     if content is item.get("parts") or holds_parts(item.get("parts")):
         content = {"parts": item["parts"]} if isinstance(item.get("parts"), list) else content
-    parts = [None] if item.get("channel") == "analysis" else _parts(content, role, where, row)
+    parts = _parts(content, role, where, row)
+    if item.get("channel") == "analysis":
+        parts = [None]
     parts += [None for key in _REASONING if item.get(key)]
     parts = _with_tools(parts, item, where)
     if role == "assistant" and None in parts and not any(parts):

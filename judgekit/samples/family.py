@@ -79,8 +79,8 @@ def snake(value: Any) -> Json:
 
 
 @lru_cache(maxsize=1024)
-def _snake(name: str) -> str:
-    return normal(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
+def _snake(name: object) -> str:
+    return normal(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(name)))
 
 
 def each(holder: Json, name: str) -> list[Json]:

@@ -203,6 +203,8 @@ def likely_column(field: str, row: Mapping[str, Any]) -> str | None:
 def missing(field: str, row: Mapping[str, Any], advice: str = "") -> InputError:
     if column := likely_column(field, row):
         advice = f"Did you mean '{column}'? Rename it, or pass --map {field}={column}."
+    elif field in row and row[field] is None and row.get("prompt", "") is None and not advice:
+        advice = "So is the prompt. If the row holds totals, units or a note, remove it."
     elif field in row and row[field] is None and not advice:
         advice = "Its value is null or empty."
     elif not advice:

@@ -48,14 +48,11 @@ def json_records(text: Text, columns: Collection[str], *, by_line: bool) -> Iter
 
 
 def _is_document(head: str, columns: Collection[str], by_line: bool) -> bool:
-    try:
-        if head.startswith("["):
-            return not holds_messages(head)
-        if by_line:
-            return head == "{"
-        first = decoded(head)
-    except InputError:  # The line is past a limit, which reading it will report with its place.
-        return head.startswith("[")
+    if head.startswith("["):
+        return not holds_messages(head)
+    if by_line:
+        return head == "{"
+    first = decoded(head)
     return not isinstance(first, dict) or _wrapped(first, columns) is not None
 
 

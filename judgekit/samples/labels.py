@@ -27,6 +27,7 @@ _WORDS: dict[str, Label] = {
     "b": "B",
     "tie": "TIE",
 }
+_NO_ANSWER = ("n/a", "#n/a", "na", "nan", "null", "-")
 _WRAPPERS = ("result", "value", "choices", "rating", "number", "selected")
 _SIDE = re.compile(
     r"(?:model|response|output|answer|completion|option|assistant|side|choice)?([ab12])"
@@ -54,7 +55,7 @@ def answer(given: Any) -> Any:
         if len(inner) != 1:
             return None if value == [] else given
         value = inner[0]
-    return value
+    return None if isinstance(value, str) and value.strip().lower() in _NO_ANSWER else value
 
 
 def with_answers(record: Record, answers: Mapping[str, list[Any]]) -> Record:
@@ -126,7 +127,7 @@ def _tidied(text: str) -> str:
 
 
 def _word(text: str) -> str:
-    return re.sub(r"[\s_-]+", " ", _tidied(text)).rstrip(".!\N{VARIATION SELECTOR-16}")
+    return re.sub(r"[\s_-]+", " ", _tidied(text)).strip(" *.!\N{VARIATION SELECTOR-16}")
 
 
 def _squeezed(text: str) -> str:

@@ -3,8 +3,10 @@
 import ast
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
+from judgekit.errors import InputError
 from judgekit.samples.records import plain
 
 # Past this, reading a cell as a Python literal takes too much memory.
@@ -20,18 +22,15 @@ _TOKEN = re.compile(
 
 
 def decoded(value: Any) -> Any:
-    """The list or object that a text spells out; else `value`."""
+    """The list or object that a text spells out, within the limits on a row; else `value`."""
     if not isinstance(value, str) or not value.lstrip().startswith(("[", "{")):
         return value
-    try:
+    with suppress(InputError, ValueError, RecursionError):
         return plain(json.loads(value, strict=False))
-    except (ValueError, RecursionError):
-        pass
-    try:
+    with suppress(InputError, ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         found = ast.literal_eval(_as_python(value)) if len(value) < _MAX_LITERAL else value
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return value
-    return plain(found) if isinstance(found, list | dict) else value
+        return plain(found) if isinstance(found, list | dict) else value
+    return value
 
 
 def _as_python(text: str) -> str:

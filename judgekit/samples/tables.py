@@ -104,7 +104,7 @@ def _records(lines: Iterator[str], header: _Header, text: Text, number: int) -> 
         except csv.Error as error:
             yield _misquoted(taken, header, text.where(number), error)
             continue
-        if any(map(str.strip, cells)) and not _repeats(cells, header):
+        if any(map(str.strip, cells)) and cells != ["```"] and not _repeats(cells, header):
             yield _record(cells, header, text.where(number))
 
 

@@ -23,7 +23,7 @@ TASKS = [
     "good, bad",
     [
         ("good", "bad"),
-        (" Good.", "BAD"),
+        (" Good.", "**BAD**"),
         ("OK", "not OK"),
         ("accept", "reject"),
         ("thumbs_up", "thumbs-down"),
@@ -42,6 +42,18 @@ def test_a_label_that_is_not_understood_is_counted(caplog):
     rows = [ROW | {"label": label} for label in ("meh", "good", "so-so")]
     judgekit.score("coherence@1", rows, judge=FakeJudge(lambda _: says({"80": 1})), store=False)
     assert any("label is not understood" in m and "2 of 3" in m for m in caplog.messages)
+
+
+@pytest.mark.parametrize("blank", ["n/a", "NA", "NaN", "#N/A", "-", []])
+def test_a_spreadsheets_word_for_no_value_is_no_label(blank):
+    row = one(ROW | {"label": blank})
+    assert (row.sample.label, row.sample.extra, row.notices) == (None, {}, ())
+
+
+def test_a_pasted_table_may_keep_its_fence_and_a_row_of_totals_is_called_one():
+    Path("a.csv").write_text("```csv\nprompt,response,label\nTea?,Yes.,4\n,,4\n```\n")
+    row, totals = read_samples("a.csv")
+    assert (row.sample.label, "totals" in totals.problem) == (4, True)
 
 
 def said(number, *, wrong=False):

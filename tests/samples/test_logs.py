@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import judgekit
 from judgekit.errors import InputError
@@ -329,3 +331,39 @@ def test_the_persona_of_a_simulated_user_is_not_the_assistants(columns):
     assert (sample.persona, sample.extra["user_persona"]) == (None, {"name": "Ann"})
     assert sample.context == "It sails at nine."
     assert read(row | {"chatbot_role": "A clerk"}, columns=columns).persona == "A clerk"
+
+
+def places(value, path=()):
+    yield path
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield from places(value[key], (*path, key))
+
+
+def damaged(value, path, junk):
+    if not path:
+        return junk
+    copy = value.copy()
+    copy[path[0]] = damaged(value[path[0]], path[1:], junk)
+    return copy
+
+
+RECORDS = [
+    *(record for record, _ in FAILURES),
+    *(*OTHERS, *REPLIES, *AGENTS),
+    event("choice", {"message": bot(NINE)}),
+    {"data": SILENT, "annotations": [{"result": [{"from_name": "q", "value": {"rating": 1}}]}]},
+    {"fields": SILENT, "responses": {"q": [{"value": "Yes"}]}, "label": ["A", "B"]},
+    SILENT | {"id": 1, "annotator": 1, "annotation_id": 1, "label": "Yes"},
+    SILENT | {"q.responses": ["Yes"], "q.responses.status": ["draft"]},
+]
+JUNK = [None, "", "x", 0, True, [], {}, [None], [[]], ["x"], {1: {}}, [{}], "[" * 70 + "]" * 70]
+DAMAGE = [(record, path) for record in RECORDS for path in places(record) if path]
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(DAMAGE), st.sampled_from(JUNK))
+def test_a_damaged_record_never_stops_the_reading(damage, junk):
+    record, path = damage
+    rows = list(read_samples([record, damaged(record, path, junk), GOOD]))
+    assert rows[-1].sample.response == NINE

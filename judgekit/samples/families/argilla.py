@@ -7,7 +7,7 @@ from typing import Any
 from judgekit.samples.family import Family, Json, each
 from judgekit.samples.labels import with_answers
 from judgekit.samples.literals import decoded
-from judgekit.samples.records import Record
+from judgekit.samples.records import Record, plain
 
 _UNSUBMITTED = "Answers that are drafts or were discarded give no label."
 _NO_STATUS = "The export does not say which answers were submitted. One with flatten=True does."
@@ -52,7 +52,7 @@ def _flattened(given: Json) -> Json:
 
 
 def _cells(value: Any) -> list[Any]:
-    value = decoded(value)
+    value = decoded(plain(value))
     return value if isinstance(value, list) else [] if value in (None, "") else [value]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from judgekit.samples.family import Family, Json, each, snake
-from judgekit.samples.fields import TEXT_FIELDS, as_text, standard_name
+from judgekit.samples.fields import TEXT_FIELDS, as_text, is_blank, standard_name
 from judgekit.samples.labels import answer, with_answers
 from judgekit.samples.records import Record
 
@@ -41,19 +41,21 @@ def _joined(records: Iterator[Record]) -> Iterator[Record]:
     tasks: defaultdict[object, list[Record]] = defaultdict(list)
     for number, record in enumerate(records):
         id = None if record.problem else snake(record.data).get("id")
-        tasks[as_text(id) or number].append(record)
+        tasks[number if is_blank(id) else str(id)].append(record)
     rows = [[r.data for r in task if isinstance(r.data, dict)] for task in tasks.values()]
     answers = {*_ANSWERS} | {
         name
         for task in rows
         for row in task
         for name in task[0].keys() | row.keys()
-        if row.get(name) != task[0].get(name)
+        if repr(row.get(name)) != repr(task[0].get(name))
     }
-    are_several = any(len(task) > 1 for task in rows)
+    # Where texts differ, the id is not a task's.
+    texts_differ = any(standard_name(str(name)) in TEXT_FIELDS for name in answers)
+    may_join = any(len(task) > 1 for task in rows) and not texts_differ
     for (first, *others), task in zip(tasks.values(), rows, strict=True):
-        if not are_several or not task or any(standard_name(n) in TEXT_FIELDS for n in answers):
-            yield from (first, *others)  # Where texts differ, the id is not a task's.
+        if not may_join or not task:
+            yield from (first, *others)
             continue
         names = dict.fromkeys(name for row in task for name in row)
         row = {n: [answer(r.get(n)) for r in task] if n in answers else task[0][n] for n in names}
