@@ -57,7 +57,7 @@ def locate(golden: GoldenSource) -> Any:
 def read_entries(source: Any, columns: Mapping[str, str] | None) -> Iterator[LabelledRow]:
     if holds_results(source):
         return reviewed_rows(source)
-    pairs = _holds_pairs(read_samples(source, columns=columns, pairs=True))
+    pairs = _holds_pairs(read_samples(source, columns=columns, pairs=True, say=log.debug))
     return map(_from_row, _reported(read_samples(source, columns=columns, pairs=pairs)))
 
 

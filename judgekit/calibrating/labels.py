@@ -31,7 +31,7 @@ from judgekit.errors import InputError
 from judgekit.results.model import JudgeInfo
 from judgekit.rubric.model import Rubric
 from judgekit.samples.fields import MISSING, is_blank, listed, lookup
-from judgekit.samples.labels import parse_label
+from judgekit.samples.labels import LABELS, parse_label
 from judgekit.samples.literals import decoded
 from judgekit.samples.model import Label, Sample
 from judgekit.samples.turns import prompt_group
@@ -39,7 +39,6 @@ from judgekit.values import digest
 
 _Direct = Callable[[LabelledRow], LabelledRow]
 RATER_FIELDS = ("reviewer_labels", "human_labels", "labels")
-_READABLE = "A label is true or false, a number, or A, B or TIE."
 
 
 @dataclass(frozen=True)
@@ -182,12 +181,13 @@ def about_criterion(
 
 def _with_label(entry: LabelledRow, settings: CalibrateSettings) -> LabelledRow:
     raw = decoded(entry.sample.extra.get("raw_label"))
-    ratings = _ratings(entry, raw if isinstance(raw, list) else _rater_field(entry, settings))
+    in_label = isinstance(raw, list) and not settings.raters
+    ratings = _ratings(entry, raw if in_label else _rater_field(entry, settings))
     ratings = ratings if settings.raters else entry.ratings or ratings
     if entry.problem and entry.label is None and not entry.sample.extra:
         raise InputError(f"{entry.where}: {entry.problem}")  # It may have had a label.
     if entry.label is None and raw is not None and not isinstance(raw, list):
-        raise InputError(f"{entry.where} has the unreadable label {str(raw)[:40]!r}. {_READABLE}")
+        raise InputError(f"{entry.where} has the unreadable label {str(raw)[:40]!r}. {LABELS}")
     label = consensus(ratings) if entry.label is None and ratings else entry.label
     if settings.label_threshold is not None and label is not None:
         label, *cut = (_cut(entry, value, settings.label_threshold) for value in (label, *ratings))
@@ -212,7 +212,7 @@ def _ratings(entry: LabelledRow, given: Any) -> tuple[Label, ...]:
             ratings.append(rating)
         elif not is_blank(value):
             raise InputError(
-                f"{entry.where} has a rater's unreadable label {str(value)[:40]!r}. {_READABLE}"
+                f"{entry.where} has a rater's unreadable label {str(value)[:40]!r}. {LABELS}"
             )
     return tuple(ratings)
 

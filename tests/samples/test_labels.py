@@ -123,6 +123,13 @@ def test_an_export_calibrates_on_the_answers_that_people_submitted(export, optio
     assert (found.metrics.rater_agreement is not None) == several
 
 
+def test_the_raters_that_are_named_win_over_a_list_in_the_label():
+    rows = [data | {"label": [said(n, wrong=True)] * 2, "own": [said(n)] * 2} for n, data in TASKS]
+    judge = FakeJudge(lambda request: says({"10" if "BAD" in asked(request) else "90": 1}))
+    found = judgekit.calibrate("coherence@1", rows, judge=judge, store=False, raters="own")
+    assert found.metrics.balanced_accuracy.value == 1
+
+
 def test_answers_that_were_left_out_are_counted():
     assert "drafts" in next(read_samples(argilla())).notices[0]
     assert "does not say which" in next(read_samples(nested_argilla())).notices[0]
