@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from judgekit.errors import InputError, RunStopped
 from judgekit.files import PathLike, open_text
 from judgekit.results.completeness import Completeness, Gap
-from judgekit.results.model import UNFINISHED, Reason, Result, RunPlace, Shared
+from judgekit.results.model import UNFINISHED, Reason, Result, RubricInfo, RunPlace, Shared
 from judgekit.results.row import Row, conversation_id
 from judgekit.results.sharing import packed, restored
 from judgekit.values import Value, parse_stored
@@ -41,6 +41,7 @@ class _Head(Value):
     evaluation_id: str
     kind: Literal["judgment", "rollup"] = "judgment"
     turn: int | None = None
+    rubric: RubricInfo
     reason: Reason | None = None
     passed: bool | None = None
     critical: tuple[str, ...] = ()
@@ -188,7 +189,8 @@ class RunWriter:
 
 
 def _key(head: _Head | Result) -> int:
-    return hash((head.id, head.evaluation_id))
+    """The criterion too, since results that were made by hand may share an `evaluation_id`."""
+    return hash((head.id, head.evaluation_id, repr(head.rubric.criterion)))
 
 
 def _rank(lines: Sequence[_Line]) -> int:

@@ -133,7 +133,7 @@ class RunPlace(Value):
     id: str
     row: int = Field(ge=1)
     rows: int | None = None
-    """How many the run had. From a stream, only its last row knows."""
+    """How many the run had. From a stream, only the last row, or the last before a pause, knows."""
     part: int = 1
     parts: int = 1
     """A conversation's row has a line for each turn, and then its roll-up."""
