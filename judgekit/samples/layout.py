@@ -76,11 +76,14 @@ def layout_of(row: Fields, sample: Sample, formats: Iterable[str]) -> Layout:
     found["response"] = found["response"] or columns("messages")
     if sample.persona:
         found["persona"] = found["persona"] or columns("system") or found["prompt"][:1]
-    found["label"] = [] if sample.label is None else found["label"] or columns("chosen")
+    has_raters = isinstance(extra.get("raw_label"), list)
+    is_labelled = has_raters or sample.label is not None
+    found["label"] = found["label"] or columns("chosen") if is_labelled else []
     found["tools"] = [row.origins.get(name, name) for name in tools_in(row)[:1] if name]
     paths = [path for origin in row.origins.values() for path in origin.split(" + ")]
     used = {normal(name) for path in paths for name in (path, path.partition(".")[0])}
     used.update(map(normal, (*found["tools"], "tools" * bool(found["tools"]))))
+    used.add("raw_label" * has_raters)
     others = [n for n, value in extra.items() if not is_blank(value) and normal(n) not in used]
     return Layout(
         tuple(dict.fromkeys(filter(None, (*formats, *row.formats)))),

@@ -130,6 +130,11 @@ def test_the_raters_that_are_named_win_over_a_list_in_the_label():
     assert found.metrics.balanced_accuracy.value == 1
 
 
+def test_several_raters_labels_are_said_to_be_read():
+    described = next(read_samples(annotators())).layout.describe()
+    assert described.endswith("label from 'label'. Other columns: 'annotation_id', 'annotator'.")
+
+
 def test_answers_that_were_left_out_are_counted():
     assert "drafts" in next(read_samples(argilla())).notices[0]
     assert "does not say which" in next(read_samples(nested_argilla())).notices[0]
