@@ -23,8 +23,7 @@ from judgekit.calibration.figures import (
     TrueRate,
 )
 from judgekit.files import PathLike, atomic_write, read_text
-from judgekit.heads.model import Head
-from judgekit.judges.hidden import encode_hidden
+from judgekit.heads.model import Head, encode_weights
 from judgekit.results.model import JudgeInfo, RubricInfo
 from judgekit.values import Usage, Value, digest, parse_stored
 
@@ -56,7 +55,7 @@ class Rule(Value):
         weights = TypeAdapter(list[FiniteFloat]).validate_python(old["weights"])
         head = {name: old.get(name) for name in ("bias", "scale")}
         head |= {"sources": ["states"], "layers": [old.get("layer")]}
-        return given | {"head": head | {"states": encode_hidden(weights)}, "converted_from": old}
+        return given | {"head": head | {"states": encode_weights(weights)}, "converted_from": old}
 
     @model_validator(mode="after")
     def _curve_is_ordered(self) -> Self:

@@ -8,8 +8,7 @@ from itertools import groupby
 
 import numpy as np
 
-from judgekit.heads.model import Head, Inputs, Term
-from judgekit.judges.hidden import encode_hidden
+from judgekit.heads.model import Head, Inputs, Term, encode_weights
 from judgekit.statistics.agreement import cosine
 from judgekit.statistics.folds import grouped_folds
 from judgekit.statistics.intervals import Floats, Indexes
@@ -57,7 +56,7 @@ def fit_head(
             for (name, usual), weight in zip(sources[source][0].items(), own, strict=True)
         },
         layers=() if states is None else sorted({n for each in inputs for n in each.states}),
-        states="" if states is None else encode_hidden(states.tolist()),
+        states="" if states is None else encode_weights(states.tolist()),
         bias=shift + sum(share * sources[name][1].bias for name, share in shares.items()),
     )
     return head, held_out @ weighed + shift

@@ -1,7 +1,8 @@
 """A head, and what it reads. Fitting and judging share this one formula."""
 
 import base64
-from collections.abc import Mapping
+import struct
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Self
@@ -81,6 +82,10 @@ class Head(Value):
     def score(self, probability: float) -> float:
         low, high = self.scale
         return low + (high - low) * probability
+
+
+def encode_weights(weights: Sequence[float]) -> str:
+    return base64.b64encode(struct.pack(f"<{len(weights)}f", *weights)).decode("ascii")
 
 
 @lru_cache(maxsize=8)

@@ -102,11 +102,6 @@ class CachedJudge(Wrapper):
             tokens = (t if t.text.strip().isdigit() else t.replace(top=()) for t in reply.tokens)
             reply = reply.replace(tokens=tuple(tokens))
         self._replies.add_reply(key, self._identity.name, _as_json(reply))
-        if request.hidden_layers and request.max_tokens:
-            # The same reply also answers the request that wants no hidden states.
-            plain_key = request.replace(hidden_layers=()).key(self._identity)
-            plain = _as_json(reply.replace(hidden=None))
-            self._replies.add_reply(plain_key, self._identity.name, plain)
 
 
 def _as_json(reply: Reply) -> str:

@@ -1,21 +1,10 @@
 """Hidden states as they travel in a reply: base64 of little-endian floats."""
 
 import base64
-import struct
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-
-def encode_hidden(state: Sequence[float]) -> str:
-    return base64.b64encode(struct.pack(f"<{len(state)}f", *state)).decode("ascii")
-
-
-def decode_hidden(text: str) -> tuple[float, ...]:
-    data = base64.b64decode(text, validate=True)
-    return struct.unpack(f"<{len(data) // 4}f", data)
 
 
 def encode_halves(values: "NDArray[Any]") -> str:

@@ -29,9 +29,9 @@ class Request(Value):
     adapter: str | None = None
     """A LoRA adapter for this request: a folder or hub id, or a server's id for one."""
     hidden_layers: tuple[int, ...] = ()
-    """Layers whose state at the last prompt token is wanted, from a judge that has them."""
+    """Layers whose states are wanted, from a judge that has them, with `max_tokens` 0."""
     spans: tuple[Span, ...] = ()
-    """With `max_tokens` 0, those layers' mean state over each span is wanted instead."""
+    """Each of those layers is averaged over each of these."""
     tools: tuple[dict[str, Any], ...] = ()
     """What an assistant in a replay may call, in OpenAI's shape."""
 
@@ -64,7 +64,7 @@ class Reply(Value):
     adjustments: dict[str, Any] | None = None
     """Parameters that the server refused, each with what was sent in its place."""
     hidden: dict[int, str] | None = None
-    """Hidden states by layer, as base64 of little-endian float32."""
+    """Only in stored replies of releases up to 0.2.0: the last token's states, by layer."""
     pooled: dict[int, str] | None = None
     """By layer, the mean state of each span in turn, as base64 of little-endian float16."""
     usage: Usage = Usage()

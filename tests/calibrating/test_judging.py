@@ -199,3 +199,18 @@ def test_the_audit_asks_afresh_to_find_a_judge_that_changes_its_mind():
         return 90 if again else minding_persona(request)
 
     assert audit(fickle) == {"repeat": 0.5}
+
+
+def test_under_a_calibrated_threshold_the_verdict_agrees_with_passed_and_keeps_its_contract():
+    judge = FakeJudge(lambda r: yes(0.7 if "Bad" in asked(r) else 0.95), slow=True)
+    rows = [row | {"persona": "Calm."} for row in flipped(golden_rows(12))]
+    calibration = judgekit.calibrate("persona-qa@2", rows, judge=judge)
+    own, results = (
+        judgekit.score("persona-qa@2", rows[:2], judge=judge, calibration=given)
+        for given in (None, calibration)
+    )
+    assert [result.verdict["pass"] for result in own] == [True, True]
+    assert [(r.passed, r.verdict["pass"]) for r in results] == [(False, False), (True, True)]
+    for result in results:
+        assert result.verdict["pass_threshold"] == pytest.approx(4.3)
+        assert not judgekit.load_rubric("persona-qa@2").contract.faults(result.verdict)

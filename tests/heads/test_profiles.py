@@ -12,8 +12,8 @@ import yaml
 import judgekit
 from judgekit.files import bundled
 from judgekit.heads import profiles
-from judgekit.heads.model import Head
-from judgekit.judges.hidden import encode_halves, encode_hidden
+from judgekit.heads.model import Head, encode_weights
+from judgekit.judges.hidden import encode_halves
 from judgekit.judges.protocol import Reply
 from tests.support.judges import FakeJudge, asked, says, yes
 from tests.support.rubrics import judged
@@ -30,7 +30,7 @@ ROWS = [
 @pytest.fixture
 def ship(monkeypatch):
     def shipped(name="correctness", question=QUESTION, weights=(0, 4, 0, 0, 0, 0), **fields):
-        head = Head(layers=(2,), states=encode_hidden(weights), **{"bias": -2} | fields)
+        head = Head(layers=(2,), states=encode_weights(weights), **{"bias": -2} | fields)
         made = {"rubric": name, "rubric_hash": judgekit.load_rubric(name).hash, "golden": ()}
         profile = profiles.Profile(
             hash=f"head{head.bias}", model="fake", question=question, head=head, **made

@@ -8,7 +8,7 @@ from judgekit.judges.embedded.grammar import Constraint
 from judgekit.judges.embedded.readers import Query, Reading, Variant
 from judgekit.judges.embedded.source import Source
 from judgekit.judges.embedded.tree import Tokens
-from judgekit.judges.hidden import encode_halves, encode_hidden
+from judgekit.judges.hidden import encode_halves
 from judgekit.judges.protocol import Reply, Request, Token
 from judgekit.values import Usage, digest
 
@@ -29,7 +29,6 @@ class Draft:
         self._limit = max(request.max_tokens, 1 if request.top_logprobs else 0)
         self._written: list[int] = []
         self._tokens: list[Token] = []
-        self._hidden: dict[int, str] = {}
         self._pooled: dict[int, str] = {}
         self._random = torch.Generator()
         if request.seed is None:
@@ -38,8 +37,8 @@ class Draft:
             # With the prompt mixed in, rows that share a seed do not share their luck.
             self._random.manual_seed(int(digest(request.seed, prompt)[:8], 16))
         depth = None if self._limit else max(request.hidden_layers, default=1)
-        if request.spans and depth is None:
-            raise ValueError("spans need `max_tokens` 0")
+        if bool(request.spans) != bool(request.hidden_layers) or (request.spans and depth is None):
+            raise ValueError("hidden states need layers, spans and `max_tokens` 0")
         self._spans = [chat.locate(span, request.messages, prompt) for span in request.spans]
         # Nothing after the last span can change its states, so it is not read.
         self._first = min((span.start for span in self._spans), default=len(prompt) - 1)
@@ -55,10 +54,7 @@ class Draft:
     def advance(self, reading: Reading) -> None:
         assert self.query is not None
         for layer, states in reading.hidden.items():
-            if self._spans:
-                self._pooled[layer] = self._pool(torch.stack(states).float().cpu())
-            else:
-                self._hidden[layer] = encode_hidden(states[-1].float().tolist())
+            self._pooled[layer] = self._pool(torch.stack(states).float().cpu())
         for logits in reading.logits:
             if not logits.max().isfinite():
                 raise ValueError("the model overflowed; set dtype to bfloat16 or float32")
@@ -75,7 +71,6 @@ class Draft:
             tokens=tuple(self._tokens),
             cut_off=self._request.max_tokens > 0 and not self._ended,
             model=model,
-            hidden=self._hidden or None,
             pooled=self._pooled or None,
             usage=Usage(
                 requests=1, input_tokens=len(self._prompt), output_tokens=len(self._written)

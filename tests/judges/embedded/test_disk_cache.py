@@ -8,15 +8,15 @@ from pathlib import Path
 import pytest
 
 from judgekit.errors import InputError
+from judgekit.heads.states import state_request
 from judgekit.judges.embedded.hardware import cpu_flags
 from judgekit.judges.embedded.source import Source
-from judgekit.judges.hidden import decode_hidden
 from judgekit.judges.protocol import Request
 
 pytestmark = [pytest.mark.model, pytest.mark.skipif("avx2" not in cpu_flags(), reason="no AVX2")]
 
 ASKED = Request(messages=[{"role": "user", "content": "Is this kind?"}], top_logprobs=20)
-EARLY = ASKED.replace(max_tokens=0, top_logprobs=0, hidden_layers=(2,))
+EARLY = state_request(ASKED.messages, (2,))
 
 
 @pytest.fixture(autouse=True)
@@ -102,8 +102,9 @@ def test_a_pass_that_stops_early_prepares_nothing_beyond(saved, open_judge, monk
     model = ask.judge._worker.engine._network.model
     packed = [block.mlp.up_proj.converted["weights"].is_mkldnn for block in model.model.layers]
     assert (packed, model.lm_head.weight.numel()) == ([True, True, False], 0)
-    (whole,) = ask(ASKED.replace(hidden_layers=(2,)))
-    assert decode_hidden(whole.hidden[2]) == decode_hidden(reply.hidden[2])
+    (whole,) = ask(ASKED)
+    assert whole.tokens
+    assert ask(EARLY)[0].pooled == reply.pooled
     assert type(ask.reader).__name__ == "PackedReader"
 
 

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from judgekit.errors import InputError
+from judgekit.heads.states import state_request
 from judgekit.judges.protocol import Request
 
 pytestmark = pytest.mark.model
@@ -31,9 +32,11 @@ def mistral_3(tiny, tokenizer, tmp_path_factory):
 
 def test_mistral_3_answers_as_transformers_runs_it(open_judge, mistral_3, assert_plain):
     model, folder = mistral_3
-    (reply,) = open_judge(folder)(ASKED.replace(max_tokens=2, hidden_layers=(2,)))
+    reply, states = open_judge(folder)(
+        ASKED.replace(max_tokens=2), state_request(ASKED.messages, (2,))
+    )
     assert_plain(model, ASKED, reply)
-    assert list(reply.hidden) == [2]
+    assert list(states.pooled) == [2]
 
 
 def test_mistral_3_stays_close_in_int8(open_judge, mistral_3):

@@ -38,7 +38,9 @@ def test_a_later_process_reads_only_the_row_and_answers_the_same(
 
 def test_each_depth_and_number_type_has_its_own(tiny, open_judge, entries, assert_plain):
     model, folder = tiny
-    open_judge(folder)(asking("Hi.", max_tokens=0, top_logprobs=0, hidden_layers=(2,)))
+    open_judge(folder)(
+        asking("Hi.", max_tokens=0, top_logprobs=0, hidden_layers=(2,), spans=((3, None),))
+    )
     open_judge(folder, dtype="bfloat16")(asking("Hi."))
     assert_plain(model, asking("Hi."), *open_judge(folder)(asking("Hi.")))
     assert len(entries()) == 3

@@ -5,8 +5,9 @@ import random
 
 import pytest
 
+from judgekit.heads.states import state_request
 from judgekit.judges.embedded.readers import PackedReader, PlainReader
-from judgekit.judges.hidden import decode_halves, decode_hidden
+from judgekit.judges.hidden import decode_halves
 from judgekit.judges.protocol import Request
 
 pytestmark = pytest.mark.model
@@ -111,18 +112,16 @@ def test_hidden_states_are_block_outputs_at_the_last_prompt_token(open_judge, ti
     import torch
 
     model, folder = tiny
-    ask = open_judge(folder)
-    both = request("Is it kind?", hidden_layers=(1, 2), max_tokens=3)
-    only = both.replace(top_logprobs=0, max_tokens=0)
+    ask, asked = open_judge(folder), state_request(request("Is it kind?").messages, (1, 2))
     with torch.no_grad():
-        states = model(torch.tensor([prompt_of(both)]), output_hidden_states=True).hidden_states
-    full, early = ask(both, only)
-    for reply in (full, early, *ask(both, only)):
+        states = model(torch.tensor([prompt_of(asked)]), output_hidden_states=True).hidden_states
+    for reply in (*ask(asked), *ask(asked)):
         for layer in (1, 2):
             expected = states[layer][0, -1].tolist()
-            assert decode_hidden(reply.hidden[layer]) == pytest.approx(expected, abs=1e-4)
-    assert len(full.tokens) == 3
-    assert (early.text, early.tokens, early.cut_off) == ("", (), False)
+            assert decode_halves(reply.pooled[layer], 1)[0] == pytest.approx(
+                expected, rel=1e-3, abs=1e-4
+            )
+        assert (reply.text, reply.tokens, reply.cut_off) == ("", (), False)
 
 
 def test_a_request_for_hidden_states_alone_runs_no_deeper_block(open_judge, tiny):
@@ -130,9 +129,9 @@ def test_a_request_for_hidden_states_alone_runs_no_deeper_block(open_judge, tiny
     ask(request("warm"))
     calls = []
     ask.judge._worker.engine._network._blocks[2].register_forward_hook(lambda *_: calls.append(1))
-    ask(request("Hi", hidden_layers=(2,), max_tokens=0, top_logprobs=0))
+    ask(state_request(request("Hi").messages, (2,)))
     assert not calls
-    ask(request("Hi", hidden_layers=(2,)))
+    ask(request("Hi"))
     assert calls
 
 
