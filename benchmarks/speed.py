@@ -56,7 +56,7 @@ class Peer:
 
 
 JUDGEKIT, RERUN, TYPED, FLOOR = "judgekit", "judgekit, cached rerun", "typed openai", "bare aiohttp"
-AGAINST_FLOOR = {JUDGEKIT: 1.8, RERUN: 0.8}
+AGAINST_FLOOR = {JUDGEKIT: 1.8, RERUN: 1.0}
 PEERS = {
     FLOOR: Peer("aiohttp", "with_aiohttp.py", harness=False),
     "openai post on aiohttp": Peer(

@@ -49,6 +49,8 @@ class Usage(Value):
     cost: float | None = None
 
     def __add__(self, other: "Usage") -> "Usage":
+        if not self.model_fields_set:  # Every sum starts from one that is empty.
+            return other
         priced = self.cost is not None or other.cost is not None
         return Usage(
             requests=self.requests + other.requests,

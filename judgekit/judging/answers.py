@@ -12,6 +12,10 @@ _OPENS_PROSE = ("a", "i")
 
 def answer_weights(token: Token, answers: Mapping[str, float]) -> list[tuple[float, float]]:
     """The probability of each alternative that is one answer, or the start of only one."""
+    by_text, words = _spellings(tuple(answers))
+    if not words:  # A number is never the start of another answer.
+        texts = ((by_text.get(text.strip(_MARKUP).casefold()), p) for text, p in token.top)
+        return [(answers[text], math.exp(logprob)) for text, logprob in texts if text is not None]
     return [(values.pop(), p) for values, p in _matches(token, answers) if len(values) == 1]
 
 

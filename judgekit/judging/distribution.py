@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate
 from statistics import fmean
 
@@ -32,7 +33,7 @@ class Distribution:
         shares = {value: totals[value] / mass for value in sorted(totals) if totals[value] > 0}
         return cls(shares, min(mass, 1.0), method)
 
-    @property
+    @cached_property
     def mean(self) -> float:
         """The probability-weighted mean."""
         return sum(value * share for value, share in self.shares.items())

@@ -1,5 +1,6 @@
 """The sandbox in which a rubric's templates and rules run."""
 
+import operator
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping
 from statistics import fmean
@@ -90,6 +91,7 @@ SANDBOX.filters.update(
 SANDBOX.tests.update(search=_search)
 SANDBOX.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
 
+_COMPARISONS = {"gt": operator.gt, "gteq": operator.ge, "lt": operator.lt, "lteq": operator.le}
 _ONE_EXPRESSION = re.compile(r"\s*\{\{((?:(?!\}\}).)*)\}\}\s*", re.DOTALL)
 
 
@@ -106,14 +108,26 @@ def unknown_name(tree: nodes.Template, known: Collection[str]) -> tuple[int, str
 
 
 def _compiled(code: str, tree: nodes.Template) -> Callable[[Scope], Any]:
-    """Many expressions are one constant or one name, which need no Jinja context for each row."""
+    """A constant, a name or a comparison of two is most rules, and needs no Jinja context."""
     run = SANDBOX.compile_expression(code, undefined_to_none=False)
     match tree.body:
-        case [nodes.Output(nodes=[nodes.Const(value=value)])]:
-            return lambda scope: value
-        case [nodes.Output(nodes=[nodes.Name(name=name)])]:
-            return lambda scope: scope[name] if name in scope else run(scope)
+        case [nodes.Output(nodes=[node])] if plain := _plain(node):
+            names = {name.name for name in tree.find_all(nodes.Name)}
+            return lambda scope: plain(scope) if names <= scope.keys() else run(scope)
     return run
+
+
+def _plain(node: nodes.Node) -> Callable[[Scope], Any] | None:
+    match node:
+        case nodes.Const(value=value):
+            return lambda _: value
+        case nodes.Name(name=name):
+            return operator.itemgetter(name)
+        case nodes.Compare(expr=first, ops=[nodes.Operand(op=op, expr=second)]):
+            compare, left, right = _COMPARISONS.get(op), _plain(first), _plain(second)
+            if compare and left and right:
+                return lambda scope: compare(left(scope), right(scope))
+    return None
 
 
 class Expression:

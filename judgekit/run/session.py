@@ -8,7 +8,6 @@ from judgekit.errors import InputError, RunStopped
 from judgekit.judges.cache import CachedJudge, identify
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.cost import Meter, MeteredJudge
-from judgekit.judges.embedded.judge import EmbeddedJudge
 from judgekit.judges.protocol import Failure, Judge, Reply, Request
 from judgekit.judges.registry import is_embedded, open_judge
 from judgekit.judges.wrapper import Wrapper
@@ -75,7 +74,7 @@ class Session:
             return await self.batches.judge(config, self.metered)
         inner = open_judge(config) if isinstance(judge, str | JudgeConfig) else judge
         self.exits.push_async_callback(inner.close)
-        if isinstance(inner, EmbeddedJudge) and not self.store.path:
+        if hasattr(inner, "keeps_openings") and not self.store.path:
             inner.keeps_openings = False
         identity = await identify(inner, self.store)
         return CachedJudge(self.metered(inner, config), identity, self.store)
