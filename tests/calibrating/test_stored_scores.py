@@ -199,7 +199,7 @@ def test_unlabelled_rows_get_a_corrected_rate():
         (lambda rows: [rows[0] | {"human_labels": [1, "?"]}, *rows[1:]], "rater's unreadable"),
         (lambda rows: [rows[0] | {"label": 4}, *rows[1:]], "mixed kinds"),
         (lambda rows: [row | {"prompt": "Hi"} for row in rows], "--group-by"),
-        (lambda rows: [row | {"stored": "good"} for row in rows], "such as 'good'"),
+        (lambda rows: [row | {"stored": "so-so"} for row in rows], "such as 'so-so'"),
         (lambda rows: [*rows, "not a row"], "line 21"),
         (lambda rows: [], "no rows"),
     ],
