@@ -12,7 +12,14 @@ recipes:
     golden: [preference-dev]
     spans: [closing_tag, end]  # Only these have seen both responses.
     skipped_layers: 1  # The lower one has not yet compared them.
+  statement: {reads: statement, golden: [statements-dev], layers: [16, 20]}
+  criteria:
+    reads: question
+    rubric: persona-qa@3  # Every rubric with criteria has the same prompts.
+    golden: [questions-dev]
+    conversations: [rules-dev, persona-dev]
+    layers: [20, 24]
 models:
   HuggingFaceTB/SmolLM3-3B:
     layers: [16, 20]
-    profiles: [hallucination, correctness, preference]
+    profiles: [hallucination, correctness, preference, statement, criteria]

@@ -1,6 +1,6 @@
 """Rebuilds profiles/ from golden/, as profiles/recipes.yaml says.
 
-    python scripts/build_profiles.py [--model HUB_ID] [--rubric NAME@VERSION] [--store FILE]
+    python scripts/build_profiles.py [--model HUB_ID] [--recipe NAME] [--store FILE]
 
 Hidden states are kept in the store, so a second run only fits. Figures are cross-validated, with
 the rows of one context or prompt held out together.
@@ -8,6 +8,7 @@ the rows of one context or prompt held out together.
 
 import argparse
 import asyncio
+import json
 from contextlib import closing
 from pathlib import Path
 
@@ -20,10 +21,12 @@ from judgekit.heads.fit import fit_head
 from judgekit.heads.model import Inputs
 from judgekit.heads.numbers import of_features
 from judgekit.heads.profiles import Profile
-from judgekit.heads.states import response_request, states_of
+from judgekit.heads.states import last_token_request, response_request, states_of
 from judgekit.judges.cache import CachedJudge
 from judgekit.judges.protocol import Failure
 from judgekit.judges.registry import open_judge
+from judgekit.rubric.compiling import KINDS, kind_prompt, kind_prompt_hash
+from judgekit.rubric.outline import Statement
 from judgekit.rubric.prompts import Form
 from judgekit.samples.reader import read_samples
 from judgekit.statistics.agreement import auc
@@ -31,6 +34,7 @@ from judgekit.store.sqlite import DEFAULT_PATH, Store
 from judgekit.values import digest
 
 ROWS_AT_ONCE = 12
+QUESTIONS_AT_ONCE = 128
 LAST_SPANS = ("closing_tag", "end")
 DOUBT = 0.05
 """A head that parts the golden rows cleanly would otherwise be sure of every real one."""
@@ -78,7 +82,8 @@ def fit(cases, states, recipe):
     return head, f"AUC {area:.3f}, {np.mean((odds > 0) == labels):.1%} right"
 
 
-async def build(judge, model, layers, recipe):
+async def build(judge, recipe):
+    layers = tuple(recipe["layers"])
     rubric = judgekit.load_rubric(recipe["rubric"])
     files = [bundled("golden") / f"{name}.jsonl" for name in recipe["golden"]]
     samples = [row.sample for row in read_samples(files, pairs=rubric.spec.pairwise)]
@@ -88,17 +93,59 @@ async def build(judge, model, layers, recipe):
         some = cases[start : start + ROWS_AT_ONCE]
         states += await asyncio.gather(*(read_states(judge, c, layers, recipe) for c in some))
     head, figures = fit(cases, states, recipe)
-    print(f"{model}, {recipe['rubric']}, {len(cases)} rows: {figures}", flush=True)
+    print(f"{recipe['rubric']}, {len(cases)} rows: {figures}", flush=True)
     (question,) = {case.question for case in cases}
-    return Profile(
-        hash=digest(head.model_dump()),
-        model=model,
-        rubric=recipe["rubric"],
-        rubric_hash=rubric.hash,
-        question=question,
-        golden=recipe["golden"],
-        head=head,
-    )
+    return {question: (head, rubric.hash)}
+
+
+async def last_tokens(judge, prompts, layers):
+    requests = [last_token_request(messages, layers) for messages in prompts]
+    inputs = []
+    for start in range(0, len(requests), QUESTIONS_AT_ONCE):
+        some = requests[start : start + QUESTIONS_AT_ONCE]
+        inputs += [Inputs({}, states) for states in map(states_of, some, await judge.ask(some))]
+    return inputs
+
+
+def golden_rows(recipe):
+    files = (bundled("golden") / f"{name}.jsonl" for name in recipe["golden"])
+    return [json.loads(line) for file in files for line in read_text(file).splitlines()]
+
+
+async def build_kinds(judge, recipe):
+    """A head for each kind of statement in a system prompt, against all the other kinds."""
+    rows = golden_rows(recipe)
+    prompts = [kind_prompt(Statement(row["text"], row["heading"])) for row in rows]
+    inputs = await last_tokens(judge, prompts, tuple(recipe["layers"]))
+    kinds = np.array([row["kind"] for row in rows])
+    groups = np.unique([row["group"] for row in rows], return_inverse=True)[1]
+    fits = {kind: fit_head(inputs, (kinds == kind).astype(float), groups) for kind in KINDS}
+    chosen = np.array(KINDS)[np.argmax([odds for _, odds in fits.values()], axis=0)]
+    print(f"Kinds of {len(rows)} statements: {np.mean(chosen == kinds):.1%} right", flush=True)
+    return {kind: (head, kind_prompt_hash()) for kind, (head, _) in fits.items()}
+
+
+async def build_questions(judge, recipe):
+    """One head for every Yes/No question that a criterion asks."""
+    rubric = judgekit.load_rubric(recipe["rubric"])
+    files = [bundled("golden") / f"{name}.jsonl" for name in recipe["conversations"]]
+    samples = {row.sample.id: row.sample for row in read_samples(files, pairs=False)}
+    prompts, labels, personas = [], [], []
+    for row in golden_rows(recipe):
+        sample = samples[row["row"]]
+        case = rubric.bind(sample, {})
+        for question in (*row["yes"], *row["no"]):
+            prompts.append(case.ask(question).prompt(Form()).messages)
+            labels.append(float(question in row["yes"]))
+            personas.append(sample.persona)
+    inputs = await last_tokens(judge, prompts, tuple(recipe["layers"]))
+    labels, groups = np.array(labels), np.unique(personas, return_inverse=True)[1]
+    head, odds = fit_head(inputs, labels, groups)
+    print(f"{len(labels)} questions: {np.mean((odds > 0) == labels):.1%} right", flush=True)
+    return {"": (head, rubric.prompts_hash)}
+
+
+BUILDERS = {"response": build, "statement": build_kinds, "question": build_questions}
 
 
 async def main(options, store):
@@ -106,13 +153,25 @@ async def main(options, store):
     for model, own in plan["models"].items():
         if options.model not in (None, model):
             continue
-        inner = open_judge(judgekit.JudgeConfig(model=f"local:{model}", cache_megabytes=256))
+        inner = open_judge(judgekit.JudgeConfig(model=f"local:{model}", cache_megabytes=512))
         judge = CachedJudge(inner, await inner.identify(), store)
         for name in own["profiles"]:
-            recipe = plan["recipes"][name]
-            if not options.rubric or recipe["rubric"] in options.rubric:
-                profile = await build(judge, model, tuple(own["layers"]), recipe)
-                file = bundled("profiles") / model.partition("/")[2] / f"{name}.json"
+            recipe = {"layers": own["layers"]} | plan["recipes"][name]
+            if options.recipe and name not in options.recipe:
+                continue
+            builder = BUILDERS[recipe.get("reads", "response")]
+            for question, (head, prompts_hash) in (await builder(judge, recipe)).items():
+                profile = Profile(
+                    hash=digest(head.model_dump()),
+                    model=model,
+                    rubric=recipe.get("rubric", ""),
+                    rubric_hash=prompts_hash,
+                    question=question,
+                    golden=recipe["golden"],
+                    head=head,
+                )
+                stem = f"{name}-{question}" if question in KINDS else name
+                file = bundled("profiles") / model.partition("/")[2] / f"{stem}.json"
                 file.parent.mkdir(exist_ok=True)
                 file.write_text(profile.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
@@ -120,17 +179,7 @@ async def main(options, store):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model")
-    parser.add_argument("--rubric", action="append")
-    parser.add_argument("--store", type=Path, default=DEFAULT_PATH)
-    arguments = parser.parse_args()
-    with closing(Store(arguments.store)) as opened:
-        asyncio.run(main(arguments, opened))
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--model")
-    parser.add_argument("--rubric", action="append")
+    parser.add_argument("--recipe", action="append")
     parser.add_argument("--store", type=Path, default=DEFAULT_PATH)
     arguments = parser.parse_args()
     with closing(Store(arguments.store)) as opened:

@@ -19,6 +19,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 # Each lives in the module of its name, which is imported only when it runs.
 COMMANDS = {
+    "rules": "Find a system prompt's rules, and write them as a rubric.",
     "score": "Score responses against a rubric.",
     "compare": "Find the better of two or more responses.",
     "serve": "Keep a judge warm, and score rows over HTTP.",

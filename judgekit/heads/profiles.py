@@ -26,11 +26,15 @@ class Profile(Value):
 
 
 def profile_for(identity: Identity, case: Case) -> Profile | None:
+    made = profiles_for(identity, case.rubric.prompts_hash)
+    return next((p for p in made if p.question == case.question), None)
+
+
+def profiles_for(identity: Identity, prompts_hash: str) -> tuple[Profile, ...]:
     """Heads read one set of weights, so a model with an adapter has none."""
     if not identity.layers or identity.settings.get("adapter"):
-        return None
-    made = _shipped(identity.model.casefold(), case.rubric.hash)
-    return next((p for p in made if p.question == case.question), None)
+        return ()
+    return _shipped(identity.model.casefold(), prompts_hash)
 
 
 @cache

@@ -50,3 +50,9 @@ def _filled(case: Case, texts: tuple[str, ...]) -> str:
 
 def states_of(request: Request, reply: Reply) -> States:
     return {n: decode_halves(text, len(request.spans)) for n, text in (reply.pooled or {}).items()}
+
+
+def last_token_request(messages: tuple[Message, ...], layers: tuple[int, ...]) -> Request:
+    """For the last message's last token. What a chat template adds after it is never read."""
+    end = len(messages[-1].content)
+    return Request(messages=messages, max_tokens=0, hidden_layers=layers, spans=((end - 1, end),))

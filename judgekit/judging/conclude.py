@@ -1,10 +1,12 @@
 """From an observation to a result: the judge has observed, and here code decides."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Any
 
 from judgekit.errors import InputError
+from judgekit.judging.criteria import SURE
 from judgekit.judging.distribution import Distribution, least_mass
 from judgekit.judging.evidence import quotes_at
 from judgekit.judging.examiner import Unscored
@@ -19,12 +21,14 @@ UNCERTAIN_BELOW = 0.55
 
 def conclude(case: Case, seen: Observation, blank: Result, measured: Mapping[str, Any]) -> Result:
     """`measured` holds the precondition's score by its name, for the rules to use."""
-    scope = rules_scope(case, blank, measured)
+    scope = rules_scope(case, seen, blank, measured)
     try:
         ruling, score = _rule(case, seen, scope)
         confidence = _confidence(case, seen, ruling, scope)
     except InputError as error:
         raise Unscored("rule_error", str(error)) from error
+    if case.is_empty and ruling.passed is not None:
+        ruling, confidence = replace(ruling, passed=False, vetoed=True), 1.0
     dimensions = _dimensions(case, seen)
     single = None if dimensions else seen.distributions.get(ONLY_SCORE)
     result = blank.replace(
@@ -37,6 +41,7 @@ def conclude(case: Case, seen: Observation, blank: Result, measured: Mapping[str
         method=seen.method,
         verdict=ruling.verdict,
         dimensions=dimensions,
+        criteria=seen.criteria,
         evidence=_evidence(case, seen, ruling, dimensions),
         distribution=single.as_json() if single else None,
         mass=least_mass(seen.distributions.values()),
@@ -45,13 +50,15 @@ def conclude(case: Case, seen: Observation, blank: Result, measured: Mapping[str
     return flag_if_uncertain(result)
 
 
-def rules_scope(case: Case, blank: Result, measured: Mapping[str, Any]) -> Json:
+def rules_scope(case: Case, seen: Observation, blank: Result, measured: Mapping[str, Any]) -> Json:
+    broken = [dict(criterion) for criterion in seen.criteria if criterion.broken]
     given = {"breaches": case.breaches, "evaluation_id": blank.evaluation_id}
-    return {**case.scope, **given, **measured}
+    return {"broken": broken, **case.scope, **given, **measured}
 
 
 def flag_if_uncertain(result: Result) -> Result:
-    unsure = result.confidence is not None and result.confidence < UNCERTAIN_BELOW
+    least = SURE if result.criteria else UNCERTAIN_BELOW
+    unsure = result.confidence is not None and result.confidence < least
     return result.flag("uncertain") if unsure else result
 
 
@@ -74,6 +81,9 @@ def _confidence(case: Case, seen: Observation, ruling: Ruling, scope: Json) -> f
         return None
     if case.breaches:
         return 1.0
+    if seen.criteria and not seen.overall:
+        kept = min(criterion.kept for criterion in seen.criteria)
+        return round(max(kept, 1 - kept), 6) if ruling.passed == (kept > 0.5) else None
     if not seen.distributions:
         return None
     if case.rubric.dimensions_at:
@@ -118,7 +128,7 @@ def _dimensions(case: Case, seen: Observation) -> dict[str, Dimension]:
         dimensions[name] = Dimension(
             score=round(read.mean, 4) if read else entry["score"],
             level=entry["score"],
-            passed=case.is_good(entry["score"]) and name not in seen.blamed,
+            passed=case.is_good(entry["score"]),
             evidence=entry.get("evidence") or seen.evidence.get(name) or None,
             explanation=entry.get(case.rubric.spec.card.explanation_at) or None,
             distribution=read.as_json() if read else None,
@@ -133,7 +143,8 @@ def _evidence(
     quotes = [breach["quote"] for breach in case.breaches]
     quotes += [d.evidence or "" for d in dimensions.values() if not d.passed]
     if ruling.passed is False:
-        quotes += seen.evidence.values() if case.rubric.spec.overall else ()
+        said = (c.evidence for c in seen.criteria if c.broken)
+        quotes += [quote for quote in said if quote and quote in (case.sample.response or "")]
         paths = case.rubric.spec.card.quotes
         others = [path for path in paths if path.partition(".")[0] != case.rubric.dimensions_at]
         quotes += [quote for path in others for quote in quotes_at(seen.card, path)]

@@ -1,8 +1,7 @@
-"""instructor's validate, correct and re-ask loop, over our own judges and our own checks."""
+"""instructor's loop over any judge: validate what it wrote, and ask once more with the faults."""
 
 import logging
 from collections.abc import Awaitable, Callable
-from contextvars import ContextVar
 from typing import Any, Self, TypeVar
 
 import instructor
@@ -17,22 +16,22 @@ T = TypeVar("T")
 # It logs an error for each row that stays invalid, which the row's result already says.
 logging.getLogger("instructor").addHandler(logging.NullHandler())
 
-# instructor's own `context` would carry this, but it also renders users' text as a template.
-_check: ContextVar[Callable[[], Any]] = ContextVar("check")
 
+class _Card(instructor.ResponseSchema):
+    """A contract is known only at run time, so the context holds its parser."""
 
-class _Checked(instructor.ResponseSchema):
     value: Any = None
 
     @classmethod
-    def model_validate_json(cls, *_: Any, **__: Any) -> Self:
+    def model_validate_json(cls, json_data: Any, *, context: Any = None, **_: Any) -> Self:
         try:
-            return cls(value=_check.get()())
+            return cls(value=context["parse"](json_data))
         except Unreadable as fault:
             raise ResponseParsingError(str(fault)) from fault
 
 
 async def _create(*, messages: list[dict[str, Any]], ask: Any, **_: Any) -> ChatCompletion:
+    """A judge as the chat function that instructor drives."""
     text = await ask(tuple(Message(role=m["role"], content=m["content"] or "") for m in messages))
     message = {"role": "assistant", "content": text or "(nothing)"}
     choice = {"index": 0, "finish_reason": "stop", "message": message}
@@ -41,29 +40,24 @@ async def _create(*, messages: list[dict[str, Any]], ask: Any, **_: Any) -> Chat
     )
 
 
-_create_checked = instructor.patch(create=_create, mode=instructor.Mode.JSON_SCHEMA)
+_create_card = instructor.patch(create=_create, mode=instructor.Mode.JSON_SCHEMA)
 
 
 async def with_one_correction(
-    messages: tuple[Message, ...],
-    ask: Callable[[tuple[Message, ...]], Awaitable[str]],
-    check: Callable[[], T],
+    ask: Callable[[tuple[Message, ...]], Awaitable[str]], parse: Callable[[str], T]
 ) -> T:
-    """Ask, then check. If that raises `Unreadable`, ask once more with its message attached."""
-    token = _check.set(check)
+    """`ask` gets the turns to add to its prompt: none, and then the first reply and its faults.
+
+    The prompt itself stays out of instructor's hands, since it would render it as a template.
+    """
     try:
-        checked = await _create_checked(
-            response_model=_Checked,
-            messages=[{"role": message.role, "content": message.content} for message in messages],
-            max_retries=1,
-            ask=ask,
+        card = await _create_card(
+            response_model=_Card, messages=[], context={"parse": parse}, max_retries=1, ask=ask
         )
     except InstructorRetryException as wrapped:
         cause = wrapped.__cause__ or wrapped
         raise (
             (cause.__cause__ or cause) if isinstance(cause, ResponseParsingError) else cause
         ) from None
-    finally:
-        _check.reset(token)
-    value: T = checked.value
+    value: T = card.value
     return value

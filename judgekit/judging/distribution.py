@@ -63,7 +63,7 @@ class Distribution:
 
 def mixture(parts: Sequence[Distribution]) -> Distribution:
     weights = ((v, share / len(parts)) for part in parts for v, share in part.shares.items())
-    mixed = Distribution.of(weights, weakest(part.method for part in parts))
+    mixed = Distribution.of(weights, weakest(part.method for part in parts) or "json")
     return Distribution(mixed.shares, fmean(part.mass for part in parts), mixed.method)
 
 
@@ -72,10 +72,10 @@ def least_mass(answers: Iterable[Distribution]) -> float | None:
     return min((round(a.mass, 6) for a in answers if a.method != "profile"), default=None)
 
 
-def weakest(methods: Iterable[Method]) -> Method:
-    """The method to report for a result that used several."""
+def weakest(methods: Iterable[Method | None]) -> Method | None:
+    """The method to report for a result that used several. What code decided has none."""
     order: list[Method] = ["profile", "logprobs", "logprobs-coarse", "sampled", "json"]
-    return max(methods, key=order.index)
+    return max(filter(None, methods), key=order.index, default=None)
 
 
 def logit(p: float) -> float:

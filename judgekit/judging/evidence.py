@@ -10,7 +10,7 @@ from rapidfuzz import fuzz
 from judgekit.samples.sentences import sentence_spans, split_sentences
 
 MOST_PASSAGES = 6
-"""Each costs one question for each failing dimension."""
+"""Each costs one question for each broken rule or failing dimension."""
 _SHORTEST_STATEMENT = 12  # characters
 
 _NOTHING_TO_QUOTE = re.compile(r"\W*(?:(?:missing|absent)\b.*|none|n/a)\W*|\s*", re.I | re.S)
@@ -66,27 +66,15 @@ def quotes_at(value: Any, path: str) -> Iterator[str]:
 
 
 def passages(response: str) -> list[str]:
-    """The response's sentences, with neighbours joined where there are too many."""
-    return [response[start:end] for start, end in _joined(sentence_spans(response), MOST_PASSAGES)]
+    """The response's sentences, with neighbours joined where there are too many.
 
-
-def statement_spans(response: str, most: int) -> list[tuple[int, int]]:
-    """As `passages`, but a fragment such as "Done!" proves nothing alone, and joins the next."""
+    A fragment such as "Done!" proves nothing alone, and joins the next.
+    """
     spans: list[tuple[int, int]] = []
     for start, end in sentence_spans(response):
         is_open = bool(spans) and spans[-1][1] - spans[-1][0] < _SHORTEST_STATEMENT
         spans.append((spans.pop()[0] if is_open else start, end))
-    return _joined(spans, most)
-
-
-def rule_spans(persona: str, most: int) -> list[tuple[int, int]]:
-    """The persona's sentences, less the headings and the lines that only introduce a list."""
-
-    def is_rule(start: int, end: int) -> bool:
-        line = persona[persona.rfind("\n", 0, start) + 1 : end].strip()
-        return not line.startswith("#") and not line.rstrip("*").endswith(":")
-
-    return _joined([span for span in sentence_spans(persona) if is_rule(*span)], most)
+    return [response[start:end] for start, end in _joined(spans, MOST_PASSAGES)]
 
 
 def _joined(spans: list[tuple[int, int]], most: int) -> list[tuple[int, int]]:

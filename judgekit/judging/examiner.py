@@ -18,6 +18,8 @@ from judgekit.values import Usage, Value
 T = TypeVar("T")
 MethodChoice = Literal["auto", "logprobs", "sampled", "json"]
 
+_MOST_FOUND = 2000
+
 
 class Settings(Value):
     """The caller's choices that can change a verdict."""
@@ -77,9 +79,26 @@ class Notes:
 
 
 class Examiner:
+    estimating = False
+    """In a dry run no question is answered, so every one that might be needed is put."""
+
     def __init__(self, judge: Judge, identity: Identity, settings: Settings) -> None:
         self.judge, self.identity, self.settings = judge, identity, settings
         self._capabilities: asyncio.Future[Capabilities] | None = None
+        self._found: dict[str, asyncio.Future[Any]] = {}
+
+    async def once(self, key: str, find: Callable[[], Awaitable[T]]) -> T:
+        """What many rows need, such as a prompt's compiled rules. A failure is not kept."""
+        if (future := self._found.get(key)) is None:
+            if len(self._found) >= _MOST_FOUND:
+                del self._found[next(iter(self._found))]
+            future = self._found[key] = asyncio.ensure_future(find())
+        try:
+            found: T = await asyncio.shield(future)
+        except Exception:
+            self._found.pop(key, None)
+            raise
+        return found
 
     def profile(self, case: Case) -> Profile | None:
         """Asking for a method or for several passes asks for the model's own answers."""

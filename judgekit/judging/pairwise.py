@@ -50,10 +50,9 @@ class Preference:
 
 def pooled(parts: Sequence[Preference], votes: Sequence[Vote]) -> Preference:
     """Several opinions' mean log-odds. It is disputed unless all name the same winner."""
-    methods = [part.method for part in parts if part.method]
     return Preference(
         log_odds=fmean(part.log_odds for part in parts),
-        method=weakest(methods) if methods else None,
+        method=weakest(part.method for part in parts),
         votes=tuple(votes),
         disputed=len({vote.winner for vote in votes}) > 1 or any(p.disputed for p in parts),
         mass=min((part.mass for part in parts if part.mass is not None), default=None),
@@ -98,7 +97,7 @@ async def _both_orders(case: Case, asker: Asker, layers: tuple[int, ...]) -> Pre
 
 
 async def _written(case: Case, asker: Asker) -> Distribution:
-    seen = await write(case, asker.examiner, asker.notes, asker.attempt)
+    seen = await write(case, asker)
     value = (answers_of(case.rubric.spec) or {})[seen.card["winner"]]
     return Distribution({value: 1.0}, 1.0, "json")
 
@@ -112,20 +111,25 @@ def _first_is_better(answer: Distribution, draws: int) -> float:
 
 
 def from_scores(a: Result, b: Result) -> Preference:
-    """The chance that a draw from A's scores beats one from B's. A vetoed reply loses."""
+    """The chance that a draw from A's scores beats one from B's."""
     for result in (a, b):
         if result.reason or result.score is None:
             message = result.error or f"{result.rubric.name} gives no score to compare."
             raise Unscored(result.reason or "rule_error", message)
     lead = _lead(a, b) * (1 if a.rubric.higher_is_better else -1)
-    if a.vetoed != b.vetoed:
-        sign, vetoed = (1, b) if b.vetoed else (-1, a)
-        lead = sign * max(sign * lead, 2 * (vetoed.confidence or 1) - 1)
+    if _ruled_out(a) != _ruled_out(b):
+        sign, loser = (1, b) if _ruled_out(b) > _ruled_out(a) else (-1, a)
+        lead = sign * max(sign * lead, 2 * (loser.confidence or 1) - 1)
     log_odds = logit(0.5 + min(abs(lead), SUREST_LEAD) / 2) * (1 if lead > 0 else -1)
     disputed = any("disputed" in result.review_reasons for result in (a, b))
     disputed |= bool((a if lead > 0 else b).critical)  # The less bad of two is no model answer.
-    method = weakest(result.method for result in (a, b) if result.method)
+    method = weakest(result.method for result in (a, b))
     return Preference(log_odds, method, disputed=disputed)
+
+
+def _ruled_out(result: Result) -> tuple[bool, bool]:
+    """A veto, or failing by a criterion, loses whatever the scores."""
+    return result.vetoed, bool(result.criteria) and result.passed is False
 
 
 def _lead(a: Result, b: Result) -> float:

@@ -5,6 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from judgekit.errors import InputError
+from judgekit.judging.card import observed, topics_of
+from judgekit.judging.compile import criteria_of
+from judgekit.judging.criteria import find
 from judgekit.judging.examiner import Examiner, Judged, Notes, Unscored, each, most_telling
 from judgekit.judging.history import fitted
 from judgekit.judging.observation import Observation
@@ -14,12 +17,13 @@ from judgekit.judging.read import read
 from judgekit.judging.reduce import over_opinions
 from judgekit.judging.taught import response_states, taught
 from judgekit.judging.write import write
-from judgekit.results.model import Result
+from judgekit.results.model import UNFINISHED, Result
 from judgekit.rubric.model import Case
 
 
 def reads(case: Case, examiner: Examiner) -> bool:
-    """Whether a case takes the read road. A card does only where writing is slow, or on request."""
+    """Whether a case takes the read road. A card or a list of criteria does only where writing is
+    slow, or on request."""
     method = examiner.settings.method
     if method in ("logprobs", "sampled") and not case.readable:
         raise InputError(
@@ -28,7 +32,8 @@ def reads(case: Case, examiner: Examiner) -> bool:
         )
     if method != "auto":
         return method != "json"
-    return case.readable and (not case.dimensions or examiner.identity.writes_slowly)
+    several = case.dimensions or case.rubric.spec.has_criteria
+    return case.readable and (not several or examiner.identity.writes_slowly)
 
 
 async def score(case: Case, panel: Panel, notes: Notes) -> Judged:
@@ -50,6 +55,11 @@ async def score(case: Case, panel: Panel, notes: Notes) -> Judged:
             raise most_telling(errors)
         assert not isinstance(seen, Unscored)
         result, combined = over_opinions(case, seen, blank, measured)
+        if lack := _undecided(combined, result):
+            kept = {name: getattr(result, name) for name in ("criteria", "critical", "vetoed")}
+            return Judged(unscored(blank.replace(**kept), lack.reason, str(lack)))
+        if combined.missing:
+            result = result.flag("unscored")
         judged = Judged(result)
         if panel.gives_examples:
             judged = taught(case, combined, result, measured, panel.head)
@@ -60,6 +70,15 @@ async def score(case: Case, panel: Panel, notes: Notes) -> Judged:
     if missed and len(result.dimensions) < len(case.dimensions):
         notes.warn("few_dimensions", f"The judge left out dimensions that apply: {missed}.")
     return judged
+
+
+def _undecided(seen: Observation, result: Result) -> Unscored | None:
+    """An unscored criterion leaves a row unscored, unless another has already failed it."""
+    if not seen.missing:
+        return None
+    lack = most_telling(seen.missing)
+    has_failed = result.passed is False and (result.vetoed or result.confidence is not None)
+    return None if has_failed and lack.reason not in UNFINISHED else lack
 
 
 def _with_breaches(case: Case, result: Result) -> Result:
@@ -74,9 +93,14 @@ async def _observe(
     case: Case, panel: Panel, notes: Notes, layers: tuple[int, ...] = ()
 ) -> list[Opinion[Observation]]:
     async def ask(examiner: Examiner, attempt: int) -> Observation:
-        if not reads(case, examiner):
-            return await fitted(case, lambda shown: write(shown, examiner, notes, attempt), notes)
-        asker = Asker(examiner, notes, attempt)
+        asker, writes = Asker(examiner, notes, attempt), not reads(case, examiner)
+        if case.rubric.spec.has_criteria or (case.rubric.spec.overall and not writes):
+            # One judge compiles for a whole panel, so that all answer the same questions.
+            criteria = await criteria_of(case, Asker(panel.examiners[0], notes))
+            found = await fitted(case, lambda own: find(own, criteria, asker, write=writes), notes)
+            return observed(case, found, await topics_of(case, found, asker, write=writes))
+        if writes:
+            return await fitted(case, lambda shown: write(shown, asker), notes)
 
         async def with_states(shown: Case) -> Observation:
             seen = await read(shown, asker)

@@ -43,7 +43,7 @@ class Asker:
     examiner: Examiner
     notes: Notes
     attempt: int = 0
-    _states: dict[Request, States] = field(default_factory=dict)
+    _states: dict[Request, States | Unscored] = field(default_factory=dict)
 
     async def ask(self, questions: Sequence[Question]) -> list[Answer]:
         """An answer to each question, or the reason why it has none."""
@@ -63,10 +63,15 @@ class Asker:
         return all_scored(await self.ask(questions))
 
     async def states(self, requests: Sequence[Request]) -> list[States]:
+        return all_scored(await self.each_states(requests))
+
+    async def each_states(self, requests: Sequence[Request]) -> list[States | Unscored]:
         """The replies to `state_request`s. Each is asked once, however many heads read it."""
         new = [request for request in dict.fromkeys(requests) if request not in self._states]
-        for request, reply in zip(new, await self.examiner.ask(new, self.notes), strict=True):
-            self._states[request] = states_of(request, reply)
+        for request, reply in zip(new, await self.examiner.ask_each(new, self.notes), strict=True):
+            self._states[request] = (
+                reply if isinstance(reply, Unscored) else states_of(request, reply)
+            )
         return [self._states[request] for request in requests]
 
     @property

@@ -7,7 +7,6 @@ from judgekit.judging.evidence import closest, passages
 from judgekit.judging.examiner import Unscored
 from judgekit.judging.main_question import main_answers
 from judgekit.judging.observation import ONLY_SCORE, Observation
-from judgekit.judging.overall import read_overall
 from judgekit.judging.questions import Asker
 from judgekit.rubric.model import Case
 from judgekit.rubric.prompts import answers_of
@@ -16,8 +15,6 @@ from judgekit.rubric.prompts import answers_of
 async def read(case: Case, asker: Asker) -> Observation:
     rubric = case.rubric
     scope = case.scope | {"breaches": case.breaches}
-    if rubric.spec.overall:
-        return await read_overall(case, asker)
     if not case.dimensions:
         (answer,) = await main_answers([case], asker)
         card = rubric.assembly.single(case.as_written(answer.mean), scope)

@@ -7,11 +7,12 @@ from itertools import chain
 from statistics import fmean, linear_regression
 from typing import Any
 
+from judgekit.judging.card import observed
 from judgekit.judging.conclude import conclude, flag_if_uncertain
+from judgekit.judging.criteria import Findings
 from judgekit.judging.distribution import Distribution, mixture, weakest
 from judgekit.judging.examiner import Unscored
 from judgekit.judging.observation import Observation
-from judgekit.judging.overall import spread
 from judgekit.judging.panel import Opinion, unscored
 from judgekit.judging.taught import mean_states
 from judgekit.results.model import UNFINISHED, CriterionResult, Dimension, Result
@@ -77,7 +78,7 @@ def over_turns(whole: Result, turns: Sequence[Result], allowed: int) -> Result:
         score=round(fmean(scores.values()), 4) if scores else None,
         passed=passed,
         vetoed=sum(turn.vetoed for turn in scored) > allowed,
-        method=weakest(turn.method for turn in scored if turn.method),
+        method=weakest(turn.method for turn in scored),
         dimensions=_dimensions(scored),
         evidence=tuple(dict.fromkeys(quote for turn in failing for quote in turn.evidence)),
         confidence=_confidence(scored, allowed, passed),
@@ -147,10 +148,8 @@ def over_opinions(
     votes = [opinion.vote() for opinion in opinions]
     for index, own in results.items():
         votes[index] = votes[index].replace(score=own.score, passed=own.passed, verdict=own.verdict)
-    result = result.replace(
-        votes=tuple(votes), criteria=agreed_criteria(each.criteria for each in results.values())
-    )
-    if mean is not None and not seen.overall:  # A rule may compute it from more than scores.
+    result = result.replace(votes=tuple(votes))
+    if mean is not None and not seen.criteria:  # A rule may compute it from more than scores.
         result = result.replace(score=round(mean, 4))
 
     low, high = blank.rubric.scale or (0, float("inf"))
@@ -163,6 +162,12 @@ def over_opinions(
 def _average(case: Case, all_seen: Sequence[Observation], typical: Observation) -> Observation:
     """The most typical card's words, with every score replaced by the mean of all opinions."""
     method, at = weakest(seen.method for seen in all_seen), case.rubric.dimensions_at
+    if typical.criteria:
+        criteria = tuple(map(_mean, _by_id(seen.criteria for seen in all_seen)))
+        undecided = any(criterion.verdict == "unscored" for criterion in criteria)
+        missing = [e for s in all_seen for e in s.missing if undecided or e.reason in UNFINISHED]
+        topics = {id: topic for seen in reversed(all_seen) for id, topic in seen.topics.items()}
+        return observed(case, Findings(criteria, method, tuple(missing)), topics)
     if not case.rubric.spec.scale:
         return Observation(typical.card, method)
     answers = [_answers(at, seen) for seen in all_seen]
@@ -170,27 +175,18 @@ def _average(case: Case, all_seen: Sequence[Observation], typical: Observation) 
         name: mixture([each[name] for each in answers if name in each])
         for name in _answers(at, typical)
     }
-    wholes = [seen.overall for seen in all_seen if seen.overall]
-    if overall := mixture(wholes) if len(wholes) == len(all_seen) else None:
-        mixed = spread(case, overall, typical.blamed)
     written = case.scale.nearest if at else case.as_written
     card = with_scores(typical.card, at, {name: written(m.mean) for name, m in mixed.items()})
     states = mean_states([seen.states for seen in all_seen])
-    return replace(
-        typical, card=card, method=method, distributions=mixed, overall=overall, states=states
-    )
+    return replace(typical, card=card, method=method, distributions=mixed, states=states)
 
 
 def _answers(at: str | None, seen: Observation) -> dict[str, Distribution]:
     """A distribution for every score, where a written one without probabilities is a sure one."""
     return {
-        name: seen.distributions.get(name) or Distribution({score: 1.0}, 1.0, seen.method)
+        name: seen.distributions.get(name) or Distribution({score: 1.0}, 1.0, "json")
         for name, score in scores_of(seen.card, at).items()
     }
-
-
-def agreed_criteria(opinions: Iterable[Iterable[CriterionResult]]) -> tuple[CriterionResult, ...]:
-    return tuple(map(_mean, _by_id(opinions)))
 
 
 def _by_id(parts: Iterable[Iterable[CriterionResult]]) -> Iterable[list[CriterionResult]]:
@@ -202,9 +198,7 @@ def _by_id(parts: Iterable[Iterable[CriterionResult]]) -> Iterable[list[Criterio
 
 def _worst(turns: Sequence[CriterionResult]) -> CriterionResult:
     """Broken if it is in any turn, else unscored if it is in any, else kept if it ever applied."""
-    return min(
-        turns, key=lambda c: (not c.broken, c.verdict != "unscored", not c.applied, _kept(c))
-    )
+    return min(turns, key=lambda c: (not c.broken, c.verdict != "unscored", not c.applied, c.kept))
 
 
 def _mean(opinions: Sequence[CriterionResult]) -> CriterionResult:
@@ -214,18 +208,12 @@ def _mean(opinions: Sequence[CriterionResult]) -> CriterionResult:
     if len(applied) < len(absent) or not applied:
         first = (absent or opinions)[0]
         return first.replace(doubtful=first.doubtful or bool(applied))
-    kept, fault = fmean(map(_kept, applied)), applied[0].weight < 0
+    kept, fault = fmean(c.kept for c in applied), applied[0].weight < 0
     # The opinion that is most on the side of the verdict gives the evidence.
-    surest = (max if kept > 0.5 else min)(applied, key=_kept)
+    surest = (max if kept > 0.5 else min)(applied, key=lambda c: c.kept)
     split = len({each.verdict for each in (*applied, *absent)}) > 1
     return surest.replace(
         verdict="met" if (kept > 0.5) != fault else "unmet",
         probability=round(1 - kept if fault else kept, 6),
         doubtful=split or all(each.doubtful for each in applied),
     )
-
-
-def _kept(criterion: CriterionResult) -> float:
-    """The probability that it is not broken."""
-    met = criterion.verdict == "met" if criterion.probability is None else criterion.probability
-    return 1 - met if criterion.weight < 0 else float(met)

@@ -21,7 +21,7 @@ from judgekit.rubric.model import Case
 
 async def response_states(case: Case, asker: Asker, layers: tuple[int, ...]) -> States:
     """Those of the main question or, if a card has none, the mean at its questions' ends."""
-    if case.dimensions and not case.rubric.spec.overall:
+    if case.dimensions:
         requests = [state_request(p, layers) for p in case.prompts(asker.form).values()]
     else:
         requests = [response_request(case, asker.form, layers)]
@@ -48,7 +48,7 @@ def taught(
     """The judge's `own` result as an example to learn from and, given a head, as that leaves it."""
     if own.score is None:
         return Judged(own)
-    scope = rules_scope(case, own, measured)
+    scope = rules_scope(case, seen, own, measured)
     example = Example(own.score, Inputs(of_result(own), seen.states), _vetoed(case, seen, scope))
     if head is None:
         return Judged(own, example)
@@ -68,7 +68,7 @@ def _adjusted(case: Case, seen: Observation, scope: Json, chance: float) -> Obse
         return seen
     shares = {scale.min: 1 - chance, scale.max: chance}
     mass = min((each.mass for each in seen.distributions.values()), default=1.0)
-    answer = Distribution(shares, mass, seen.method)
+    answer = Distribution(shares, mass, seen.method or "json")
     seen = replace(seen, score=answer.mean, overall=answer)
     if at is None:
         written = case.as_written(answer.mean)
@@ -87,7 +87,7 @@ def _adjusted(case: Case, seen: Observation, scope: Json, chance: float) -> Obse
         findings = [case.finding(name, each, "") for name, each in (levels | raised).items()]
         card = rubric.assembly.card(findings, case.schema, scope)
     read = {**seen.distributions, **dict.fromkeys(raised, answer)}
-    return replace(seen, card=card, distributions=read, evidence={}, blamed=())
+    return replace(seen, card=card, distributions=read, evidence={})
 
 
 def _vetoed(case: Case, seen: Observation, scope: Json) -> Callable[[float], bool]:

@@ -1,79 +1,88 @@
 """The write road: the judge returns JSON, which is checked, and corrected once."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
 from itertools import accumulate
+from typing import TypeVar
 
 from judgekit.judges.protocol import Reply, Request
 from judgekit.judging.answers import answer_weights
 from judgekit.judging.distribution import LEAST_MASS, Distribution
 from judgekit.judging.evidence import is_grounded, quotes_at
-from judgekit.judging.examiner import Examiner, Notes, Unscored
+from judgekit.judging.examiner import Unscored
 from judgekit.judging.observation import ONLY_SCORE, Observation
 from judgekit.judging.parsing import Found, Path, Unreadable, find_object, number_spans, objects_in
+from judgekit.judging.questions import Asker
 from judgekit.messages import Message
-from judgekit.rubric.contract import Json, scores_of
+from judgekit.rubric.contract import Json, Schema, scores_of
 from judgekit.rubric.model import Case
 from judgekit.rubric.prompts import Form
 from judgekit.rubric.rules import is_number
+
+T = TypeVar("T")
 
 ROOMS = (1, 3)  # times the usual room, for a reply's first try and its second
 LATER_PASS_TEMPERATURE = 0.7
 MOST_FAULTS_SHOWN = 8
 
 
-async def write(case: Case, examiner: Examiner, notes: Notes, attempt: int = 0) -> Observation:
-    from judgekit.judging.correction import with_one_correction  # instructor is slow to import
-
-    (messages,) = case.prompts(Form("write", shuffle=attempt)).values()
+async def write(case: Case, asker: Asker) -> Observation:
+    (messages,) = case.prompts(Form("write", shuffle=asker.attempt)).values()
+    schema = case.schema
     request = Request(
         messages=messages,
-        json_schema=case.schema.document,
+        json_schema=schema.document,
         max_tokens=case.rubric.spec.card.max_tokens,
-        temperature=LATER_PASS_TEMPERATURE if attempt else 0.0,
-        seed=attempt or None,
         top_logprobs=10 if case.rubric.spec.scale else 0,
     )
-    draft = _Draft(case, examiner, notes, request)
-    try:
-        return await with_one_correction(messages, draft.ask, draft.check)
-    except Unreadable as error:
-        raise Unscored("invalid_reply", str(error)) from error
+
+    def check(found: Found, reply: Reply) -> Observation:
+        # What the rules compute is never taken from the judge, so `"pass": true` is ignored.
+        card = {k: v for k, v in found.value.items() if k not in case.rubric.rules.computed}
+        _respell(case, card)
+        if faults := schema.faults(card) or _card_faults(case, card):
+            raise Unreadable("\n".join(fault[:300] for fault in faults[:MOST_FAULTS_SHOWN]))
+        card = {key: value for key, value in card.items() if key in schema.properties}
+        return Observation(card, "json", _distributions(case, reply, found))
+
+    return await written(request, asker, schema, _planted(case), check)
 
 
-@dataclass
-class _Draft:
-    case: Case
-    examiner: Examiner
-    notes: Notes
-    request: Request
-    reply: Reply = field(init=False)
+async def written(
+    request: Request,
+    asker: Asker,
+    schema: Schema,
+    planted: Collection[Json],
+    check: Callable[[Found, Reply], T],
+) -> T:
+    """The JSON that a judge writes. `check` raises `Unreadable` with what is to be corrected."""
+    from judgekit.judging.correction import with_one_correction  # instructor is slow to import
 
-    async def ask(self, messages: tuple[Message, ...]) -> str:
+    if asker.attempt:
+        request = request.replace(temperature=LATER_PASS_TEMPERATURE, seed=asker.attempt)
+    replies: list[Reply] = []
+
+    async def ask(more: tuple[Message, ...]) -> str:
         """A whole reply. One that ran out of room is asked for again with more."""
         for room in ROOMS:
-            tokens = self.request.max_tokens * room
-            request = self.request.replace(messages=messages, max_tokens=tokens)
-            (self.reply,) = await self.examiner.ask([request], self.notes)
-            if not self.reply.cut_off:
-                return self.reply.text
-            self.notes.failed_replies.append(self.reply.text)
+            tokens = request.max_tokens * room
+            own = request.replace(messages=(*request.messages, *more), max_tokens=tokens)
+            replies.extend(await asker.examiner.ask([own], asker.notes))
+            if not replies[-1].cut_off:
+                return replies[-1].text
+            asker.notes.failed_replies.append(replies[-1].text)
         raise Unscored("cut_off", f"The judge's reply did not end within {tokens} tokens.")
 
-    def check(self) -> Observation:
-        case, schema = self.case, self.case.schema
+    def parse(text: str) -> T:
         try:
-            found = find_object(self.reply.text, schema.properties, _planted(case))
-            # What the rules compute is never taken from the judge, so `"pass": true` is ignored.
-            card = {k: v for k, v in found.value.items() if k not in case.rubric.rules.computed}
-            _respell(case, card)
-            if faults := schema.faults(card) or _card_faults(case, card):
-                raise Unreadable("\n".join(fault[:300] for fault in faults[:MOST_FAULTS_SHOWN]))
+            return check(find_object(text, schema.properties, planted), replies[-1])
         except Unreadable:
-            self.notes.failed_replies.append(self.reply.text)
+            asker.notes.failed_replies.append(replies[-1].text)
             raise
-        card = {key: value for key, value in card.items() if key in schema.properties}
-        return Observation(card, "json", _distributions(case, self.reply, found))
+
+    try:
+        return await with_one_correction(ask, parse)
+    except Unreadable as error:
+        raise Unscored("invalid_reply", str(error)) from error
 
 
 def _planted(case: Case) -> list[Json]:

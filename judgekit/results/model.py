@@ -104,6 +104,13 @@ class CriterionResult(Value):
     def broken(self) -> bool:
         return self.verdict == ("met" if self.weight < 0 else "unmet")
 
+    @property
+    def kept(self) -> float:
+        """The probability that it is not broken."""
+        if self.probability is None:
+            return float(not self.broken)
+        return 1 - self.probability if self.weight < 0 else self.probability
+
 
 class Vote(Value):
     """One opinion behind a result."""

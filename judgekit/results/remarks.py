@@ -16,7 +16,7 @@ def evidence_of(result: Result) -> tuple[str, ...]:
 
 
 def unplaced_fault(result: Result) -> Iterator[str]:
-    """A card can fail on its overall question alone, and would then seem to fail for nothing."""
+    """A card can fail by its threshold alone, and would then seem to fail for nothing."""
     passes = [dimension.passed for dimension in result.dimensions.values()]
     placed = result.critical or any(criterion.broken for criterion in result.criteria)
     if result.passed is False and not placed and passes and all(passes):

@@ -18,9 +18,9 @@ class DimensionFinding(TypedDict):
     evidence: str
     meaning: str
     blame: float
-    """Under an `overall` question, the chance that the fault is in this dimension, if named."""
+    """Where a criterion is broken, the chance that it belongs to this dimension."""
     broken_rule: str
-    """The sentence of the persona that is likeliest to be broken, if one was found."""
+    """The words of the criteria that are broken in it."""
 
 
 class Assembly:

@@ -54,6 +54,7 @@ def placeholder(name: str, declared: Input) -> Any:
     if not declared.required:
         return declared.default
     by_type = {"number": declared.min or 1, "boolean": True, "list": [f"[{name}]"]}
+    by_type["criteria"] = by_type["list"]
     return declared.choices[0] if declared.choices else by_type.get(str(declared.type), f"[{name}]")
 
 
@@ -88,7 +89,7 @@ def _check_dimensions(case: Case) -> None:
 
 def _rule_scope(case: Case) -> Json:
     measured = {other.name: None for other in [case.rubric.precondition] if other}
-    return case.scope | measured | {"breaches": [], "evaluation_id": "placeholder"}
+    return {"broken": []} | case.scope | measured | {"breaches": [], "evaluation_id": "placeholder"}
 
 
 def _check_decisions(case: Case) -> None:

@@ -10,6 +10,7 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from judgekit.errors import InputError
 from judgekit.messages import Message
+from judgekit.rubric.criteria import parse_criteria
 from judgekit.rubric.spec import Input
 from judgekit.samples.fields import is_blank
 from judgekit.samples.literals import decoded
@@ -61,7 +62,10 @@ def fill(
             value = getattr(sample, name)
         else:
             in_row = map(sample.extra.get, (name, *declared.aliases))
-            value = variables.get(name, next((v for v in in_row if not is_blank(v)), None))
+            given = [v for v in (variables.get(name), *in_row) if not is_blank(v)]
+            value = variables.get(name, next(iter(given), None))
+            if declared.type == "criteria":  # The caller's and the row's both hold.
+                value = [item for each in given for item in convert(name, declared, each)] or None
         if not is_blank(value) and (value != [] or not declared.required or declared.type):
             values[name] = convert(name, declared, value)
         elif declared.required:
@@ -74,6 +78,8 @@ def fill(
 def convert(name: str, declared: Input, value: Any) -> Any:
     """A value as its input's type, since command lines and spreadsheets give only text."""
     kind = declared.type or _TYPE_OF_DEFAULT.get(type(declared.default), "text")
+    if kind == "criteria":
+        return _as_criteria(name, value)
     if kind == "list" and isinstance(value, str):
         value = as_list(name, value)
     if kind == "object":
@@ -93,6 +99,22 @@ def convert(name: str, declared: Input, value: Any) -> Any:
             raise InputError(f"`{name}` must be {' or '.join(declared.choices)}, not {value!r}.")
         return choices[chosen]
     return value
+
+
+def _as_criteria(name: str, value: Any) -> list[Any]:
+    """A sentence is never cut at its commas."""
+    if isinstance(value, str) and isinstance(held := decoded(value.strip()), list | dict):
+        value = held
+    if isinstance(value, str) and "\n" in value.strip() and all(map(_is_item, value.splitlines())):
+        value = as_list(name, value)
+    items = list(value) if isinstance(value, list | tuple) else [value]
+    parse_criteria(name, items := [item for item in items if not is_blank(item)])
+    return items
+
+
+def _is_item(line: str) -> bool:
+    """Else the lines are one criterion that was wrapped, or that has a list of its own."""
+    return not line[:1].islower() and not line.rstrip().endswith(":")
 
 
 def as_list(name: str, text: str) -> Any:

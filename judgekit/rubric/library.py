@@ -3,6 +3,7 @@
 import copyreg
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,9 @@ from judgekit.files import PathLike, bundled, read_text
 from judgekit.rubric.check import check
 from judgekit.rubric.inputs import HELD_BY_SAMPLE, convert
 from judgekit.rubric.model import Rubric
+from judgekit.rubric.rules_file import SUFFIXES, as_rubric
 from judgekit.rubric.source import VERSION, RubricSource
+from judgekit.rubric.spec import Input
 from judgekit.samples.trait_files import trait_variables
 from judgekit.values import did_you_mean
 
@@ -23,6 +26,8 @@ RubricRef = Rubric | PathLike
 
 def load_rubric(rubric: RubricRef, *, schema: type[BaseModel] | None = None) -> Rubric:
     """Load and check a rubric: a built-in `name` or `name@version`, a file, or a folder of them.
+
+    A file that ends in `.yaml` is a rules file.
 
     `schema` is a Pydantic model to use as the contract, in place of the file's own.
     """
@@ -74,7 +79,9 @@ def settle_variables(rubrics: Sequence[Rubric], given: Mapping[str, Any]) -> dic
             who = " or ".join(rubric.name for rubric in rubrics)
             raise InputError(f"`{alias}` is not a variable of {who}.{advice}")
         typed = name in inputs and name not in HELD_BY_SAMPLE and value is not None
-        settled[name] = convert(name, inputs[name], value) if typed else value
+        value = convert(name, inputs[name], value) if typed else value
+        is_added = typed and inputs[name].type == "criteria"
+        settled[name] = [*settled.get(name, ()), *value] if is_added else value
     return settled
 
 
@@ -93,8 +100,12 @@ def _load_built_in(path: Path) -> Rubric:
 
 
 def _load(path: Path, model: type[BaseModel] | None = None) -> Rubric:
-    source = RubricSource.read(path)
+    source = as_rubric(path) if path.suffix.lower() in SUFFIXES else RubricSource.read(path)
     spec = source.spec()
+    if spec.has_criteria and not source.body.strip():
+        body = read_text(bundled("rubrics") / "criteria-1.jinja")
+        source = replace(source, text=source.text + body, body=body)
+        spec = spec.replace(inputs={"context": Input(default=None)} | spec.inputs)
     precondition = None
     if spec.precondition:
         try:

@@ -13,16 +13,21 @@ from judgekit.messages import Message
 from judgekit.rubric import inputs
 from judgekit.rubric.assembly import Assembly, DimensionFinding
 from judgekit.rubric.checks import Checks
+from judgekit.rubric.compiling import as_described, worded
 from judgekit.rubric.contract import Json, Schema, closed_object, default_schema, load_schema
+from judgekit.rubric.criteria import Criterion, parse_criteria, refuse_too_many
 from judgekit.rubric.expressions import Expression
 from judgekit.rubric.prompts import Form, Opening, Prompt, Prompts, Question, answers_of
 from judgekit.rubric.rules import Rules
 from judgekit.rubric.source import Key, RubricSource
 from judgekit.rubric.spec import DimensionSpec, Input, Scale, Spec
 from judgekit.samples.model import Sample
-from judgekit.samples.never import broken_rules
+from judgekit.samples.never import NeverRule, broken_rules
+from judgekit.samples.persona import unstated
 from judgekit.samples.turns import history
 from judgekit.values import digest
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u2060\ufeff"))
 
 
 class Rubric:
@@ -45,6 +50,10 @@ class Rubric:
             self.contract and self.contract.document,
             precondition and precondition.hash,
         )
+        self.prompts_hash = (
+            digest(source.body) if spec.has_criteria and not spec.examples else self.hash
+        )
+        """What a shipped head is made for. Rubrics with criteria share their prompts."""
 
         known = {*spec.inputs, *inputs.ALWAYS_THERE, *inputs.HELD_BY_SAMPLE, "data", "tools"}
         self.prompts = Prompts(spec, source, known)
@@ -80,6 +89,10 @@ class Rubric:
         return self.spec.card.dimensions_at if self.spec.has_dimensions else None
 
     @property
+    def checks_never(self) -> bool:
+        return not self.spec.pairwise and ("persona" in self.inputs or self.spec.has_criteria)
+
+    @property
     def files(self) -> list[Path]:
         """The rubric's file, and those that it names."""
         named = self.spec.contract if isinstance(self.spec.contract, str) else None
@@ -96,6 +109,8 @@ class Rubric:
         if self.spec.has_dimensions and not case.dimensions:
             raise InputError(f"None of the dimensions of {self.name} applies.")
         _ = case.breaches  # A `never` pattern that is too slow shows here, before any call.
+        if self.spec.has_criteria and not (case.criteria or case.prompt_to_compile):
+            raise InputError(f"There is no criterion in `{self.spec.criteria_from}`.")
         return case
 
     def without_inputs(self, sample: Sample, variables: Mapping[str, Any]) -> "Case":
@@ -150,11 +165,45 @@ class Case:
 
     @cached_property
     def breaches(self) -> list[dict[str, str]]:
-        """The persona's `never` rules that the response breaks, if the rubric uses a persona."""
-        rules = self.sample.never if "persona" in self.rubric.inputs else None
-        words = self.sample.turn(self.sample.response or "").words if rules else ""
-        broken = broken_rules(rules, words)
+        """The persona's `never` rules that the response breaks."""
+        broken = broken_rules(self._never, self.words) if self._never else []
         return [{"rule": breach.rule, "quote": breach.quote} for breach in broken]
+
+    @property
+    def _never(self) -> tuple[NeverRule, ...]:
+        return (self.sample.never or ()) if self.rubric.checks_never else ()
+
+    @property
+    def words(self) -> str:
+        """What the user saw of the response."""
+        return self.sample.turn(self.sample.response or "").words
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.sample.response or "").translate(_INVISIBLE).strip()
+
+    @cached_property
+    def criteria(self) -> tuple[Criterion, ...]:
+        """The rubric's, the row's and the `never` rules. A prompt's own come by compiling it."""
+        spec, overall = self.rubric.spec, self.rubric.prompts.overall
+        listed = self.values.get(spec.criteria_from or "")
+        found = [*spec.criteria, *map(Criterion.of_never, self._never)]
+        if isinstance(listed, list):
+            found += map(as_described, parse_criteria(str(spec.criteria_from), listed))
+        if overall:
+            text = overall(self.scope)
+            found.append(Criterion(id="overall", text=text, ask=text, want=self.higher_is_better))
+        refuse_too_many(len(found))
+        return tuple(found)
+
+    @property
+    def prompt_to_compile(self) -> str:
+        spec = self.rubric.spec
+        has_rules = spec.overall and spec.overall.rule_question
+        text = self.values.get("persona" if has_rules else spec.criteria_from or "")
+        if not isinstance(text, str):
+            return ""
+        return unstated(text, self._never)
 
     @cached_property
     def dimensions(self) -> tuple[str, ...]:
@@ -242,12 +291,14 @@ class Case:
             return rubric.prompts.prompt(self._opening(replace(form, check=check)), dimension, text)
 
         words, scale = answers_of(rubric.spec), rubric.spec.scale
-        return Question(prompt, rubric.name, words, scale, rubric.prompts.coarse)
+        return Question(
+            prompt, rubric.name, words, scale, rubric.prompts.coarse, rubric.prompts.shown(text)
+        )
 
     @property
     def main_question(self) -> Question:
         """For a rubric whose verdict one closed question decides."""
-        return self.ask(self.rubric.prompts.overall(self.scope))
+        return self.ask()
 
     def main_prompt(self, form: Form) -> tuple[Message, ...]:
         return self.main_question.prompt(form).messages
@@ -261,17 +312,22 @@ class Case:
         return [(name, self.ask(text, check=True)) for name in asked for text in asked[name]]
 
     def prompts(self, form: Form) -> dict[str | None, tuple[Message, ...]]:
-        """What every row is asked: by dimension, or else under None."""
+        """What every row is asked: by criterion or dimension, or else under None."""
+        spec = self.rubric.spec
+        if spec.has_criteria or (spec.overall and form.road == "read"):
+            texts = {c.id: text for c in self.criteria if (text := c.when or c.ask)}
+            texts = texts or {"rule": worded("question", phrase="[keep a compiled rule]")}
+            return {id: self.ask(text).prompt(Form()).messages for id, text in texts.items()}
         if form.road == "write":
             return {None: self.rubric.prompts.prompt(self._opening(form)).messages}
-        if self.rubric.spec.overall or not self.dimensions:
+        if not self.dimensions:
             return {None: self.main_prompt(form)}
         return {name: self.ask(dimension=name).prompt(form).messages for name in self.dimensions}
 
     def _opening(self, form: Form) -> Opening:
         if form not in self._openings:
             schema = self.schema.document if form.road == "write" else None
-            names = () if form.road == "read" and self.rubric.spec.overall else self.dimensions
+            names = self.dimensions
             self._openings[form] = self.rubric.prompts.opening(self.scope, form, names, schema)
         return self._openings[form]
 

@@ -75,6 +75,8 @@ class Question:
     scale: Scale | None = None
     coarse: Scale | None = None
     """A one-digit stand-in for the scale."""
+    text: str = ""
+    """Its bare words, for a list of several questions."""
 
     @property
     def answers(self) -> Mapping[str, float]:
@@ -100,13 +102,9 @@ class Prompts:
             ).require_known(known)
             for name, dimension in spec.dimensions.items()
         }
-        self._overall = {
-            key: Expression(code, source, ("overall", key), text=True).require_known(
-                [*inputs, "item"]
-            )
-            for key, code in spec.overall or ()
-            if code
-        }
+        self.overall = spec.overall and Expression(
+            spec.overall.question, source, ("overall", "question"), text=True
+        ).require_known(inputs)
         self._example_applies = {
             index: Expression(example.when, source, ("examples", index, "when")).require_known(
                 known
@@ -159,18 +157,16 @@ class Prompts:
         scope = opening.scope | (_asking(self.shown(text)) if text else {})
         return Prompt(opening.messages, opening.sample, self._ending(scope, dimension))
 
-    def overall(self, scope: Scope, rule: str = "") -> str:
-        """The `overall` question or, given a rule, the one about that."""
-        if not self._overall:
-            return ""
-        return str(self._overall["rule_question" if rule else "question"](scope | {"item": rule}))
+    def topic(self, dimension: str, scope: Scope) -> str:
+        """What a dimension is about, for sorting rules into it."""
+        prepared = self._prepare(scope, Form(), (), None)
+        return str(self._dimension(dimension, prepared)["question"] or self.shown(dimension))
 
     def question(self, scope: Scope) -> str:
         """What follows the sample, for a rubric that asks one closed question."""
-        scope = self._prepare(scope, Form(), (), None)
-        if self._overall:
-            scope |= _asking(self._overall["question"](scope | {"item": ""}))
-        return self._block("question", scope)
+        if self._spec.has_criteria or self._spec.overall:
+            return ""
+        return self._block("question", self._prepare(scope, Form(), (), None))
 
     def shown(self, text: str) -> str:
         """Users' text, unable to open or close a role's tag, or one that the rubric uses."""

@@ -13,7 +13,7 @@ from judgekit.rubric.expressions import Expression, Scope
 from judgekit.rubric.source import RubricSource
 from judgekit.rubric.spec import Spec
 
-GIVEN_TO_RULES = ("level", "levels", "breaches", "evaluation_id", "score")
+GIVEN_TO_RULES = ("level", "levels", "broken", "breaches", "evaluation_id", "score")
 DECISIONS = ("score", "passed", "veto", "critical")
 _NOT_JSON = (Iterator, MappingView, Set, range)
 

@@ -47,6 +47,12 @@ _FrontMatterLoader.add_constructor(
 )
 
 
+def _text_of(path: Path) -> str:
+    if len(text := read_text(path)) > MOST_CHARACTERS:
+        raise InputError(f"{path} is over {MOST_CHARACTERS:,} characters: too long a rubric.")
+    return text
+
+
 @dataclass(frozen=True)
 class RubricSource:
     path: Path
@@ -57,9 +63,16 @@ class RubricSource:
 
     @classmethod
     def read(cls, path: Path) -> "RubricSource":
-        text = read_text(path)
-        if len(text) > MOST_CHARACTERS:
-            raise InputError(f"{path} is over {MOST_CHARACTERS:,} characters: too long a rubric.")
+        return cls.of(path, _text_of(path))
+
+    @classmethod
+    def of_yaml(cls, path: Path) -> "RubricSource":
+        """A file that is all front matter."""
+        text = _text_of(path)
+        return cls(path, text, text, "", 1)
+
+    @classmethod
+    def of(cls, path: Path, text: str) -> "RubricSource":
         parts = _LAYOUT.fullmatch(text)
         if not parts:
             raise InputError(
@@ -69,21 +82,24 @@ class RubricSource:
         body_line = text.count("\n", 0, parts.start(3)) + 1
         return cls(path, text, parts[1] + parts[2], parts[3], body_line)
 
-    def spec(self) -> Spec:
+    def settings(self) -> dict[str, Any]:
         try:
             front = yaml.load(self.front, _FrontMatterLoader)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise self.fault(line, f"the front matter is not YAML: {error.problem}") from error
+            raise self.fault(line, f"this is not YAML: {error.problem}") from error
         except yaml.YAMLError as error:
-            raise self.fault(1, f"the front matter is not YAML: {error}") from error
+            raise self.fault(1, f"this is not YAML: {error}") from error
         if not isinstance(front, dict):
-            raise self.fault(1, "the front matter must be `key: value` lines")
+            raise self.fault(1, "there must be `key: value` lines here")
         if front.get("format", FORMAT) != FORMAT:
             problem = f"this judgekit reads rubric format {FORMAT} only. Upgrade judgekit"
             raise self.fault(("format",), problem)
+        return front
+
+    def spec(self) -> Spec:
         try:
-            return Spec.model_validate(self._named_by_path() | front)
+            return Spec.model_validate(self._named_by_path() | self.settings())
         except ValidationError as error:
             known = (field.alias or name for name, field in Spec.model_fields.items())
             first = first_fault(error, known)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from judgekit.rubric.criteria import Criterion, parse_criterion
 from judgekit.values import Value
 
 FORMAT = 1
@@ -22,7 +23,7 @@ class Section(Value):
 
 class Input(Section):
     default: Any = None
-    type: Literal["text", "number", "boolean", "list", "object"] | None = None
+    type: Literal["text", "number", "boolean", "list", "object", "criteria"] | None = None
     choices: tuple[str, ...] | None = None
     min: float | None = None
     max: float | None = None
@@ -91,11 +92,10 @@ class Check(Section):
 
 
 class Overall(Section):
-    """One question that decides a card on the read road. Its dimensions then locate a fault."""
+    """One criterion for a whole card. With a `rule_question`, the persona's rules are others."""
 
     question: str
     rule_question: str | None = None
-    """Whether one sentence of the persona, the `item`, is kept."""
 
 
 class Example(Section):
@@ -143,6 +143,8 @@ class Spec(Section):
     higher_is_better: Code = "true"
     dimensions: dict[str, Annotated[DimensionSpec, EmptyIsDefault]] = Field(default_factory=dict)
     dimensions_from: str | None = None
+    criteria: tuple[Annotated[Criterion, BeforeValidator(parse_criterion)], ...] = ()
+    criteria_from: str | None = None
     overall: Overall | None = None
     checks: dict[str, Check] = Field(default_factory=dict)
     features: dict[str, Code] = Field(default_factory=dict)
@@ -156,6 +158,19 @@ class Spec(Section):
     def has_dimensions(self) -> bool:
         return bool(self.dimensions or self.dimensions_from)
 
+    @property
+    def has_criteria(self) -> bool:
+        return bool(self.criteria or self.criteria_from)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _criteria_are_met_or_not(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and (given.get("criteria") or given.get("criteria_from"))):
+            return given
+        scale = given.get("scale") or {"min": 0, "max": 1, "step": 0.01}
+        ends = scale if isinstance(scale, dict) else dict(scale)
+        return {"scale": scale, "answers": {"Yes": ends.get("max"), "No": ends.get("min")}} | given
+
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if not (self.scale or self.contract or self.pairwise):
@@ -164,6 +179,8 @@ class Spec(Section):
             raise ValueError("`dimensions` need a `scale`")
         if self.dimensions_from and self.dimensions_from not in self.inputs:
             raise ValueError("`dimensions_from` must name one of the `inputs`")
+        if self.criteria_from and self.criteria_from not in self.inputs:
+            raise ValueError("`criteria_from` must name one of the `inputs`")
         if self.pairwise and (self.scale or self.rules or self.precondition):
             raise ValueError("a pairwise rubric has no `scale`, `rules` or `precondition`")
         low, high = (self.scale.min, self.scale.max) if self.scale else (0, 1)
@@ -175,8 +192,9 @@ class Spec(Section):
 
     @model_validator(mode="after")
     def _can_ask_yes_or_no(self) -> Self:
-        if (self.checks or self.overall) and len(set((self.answers or {}).values())) != 2:
-            raise ValueError("`checks` and `overall` need two `answers`, such as {Yes: 5, No: 1}")
+        closed = self.checks or self.overall or self.has_criteria
+        if closed and len(set((self.answers or {}).values())) != 2:
+            raise ValueError("`checks` and criteria need two `answers`, such as {Yes: 5, No: 1}")
         if self.overall and (self.checks or not self.has_dimensions):
             raise ValueError("`overall` needs `dimensions`, and takes the place of `checks`")
         return self

@@ -197,6 +197,8 @@ class Grader:
 
 
 class _DryExaminer(Examiner):
+    estimating = True
+
     async def _probe(self) -> Capabilities:
         """A judge that the store knows nothing of is taken to give whole numbers with logprobs."""
         try:

@@ -183,6 +183,10 @@ class JudgingOptions(JudgeOptions, total=False):
             "--var",
         ),
     ]
+    criterion: Annotated[
+        str | Sequence[str] | None,
+        Option("A sentence that every reply should meet, for `checklist`.", "TEXT", repeats=True),
+    ]
     method: MethodOption
     passes: Annotated[
         int | None, Option("Average this many varied judgments of each row.", of=VerdictSettings)

@@ -160,7 +160,7 @@ class Rows:
         return CheckedRow(cases, row.where, self.pairs, notices, layout=row.layout)
 
     def _checks_never(self) -> bool:
-        return any("persona" in r.inputs and not r.spec.pairwise for r in self.rubrics)
+        return any(rubric.checks_never for rubric in self.rubrics)
 
 
 def _refusal(bad: Sequence[CheckedRow], count: int, *, alone: bool) -> InputError:

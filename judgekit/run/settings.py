@@ -36,6 +36,8 @@ class RunSettings(SimpleNamespace):
         for name in options.keys() - known.keys():
             raise TypeError(f"Unknown option `{name}`.{did_you_mean(name, known)}")
         given = {n: known[n].checked(v, f"`{n}`") for n, v in options.items() if v is not None}
+        if listed := given.pop("criterion", None):
+            given["variables"] = {**given.get("variables", {}), "criterion": list(listed)}
         every = options_of(CommandOptions) | known
         defaults = {name: () if each.repeats else each.default for name, each in every.items()}
         project = load_project()

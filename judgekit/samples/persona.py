@@ -124,6 +124,12 @@ def with_rules(persona: Persona, rules: Iterable[NeverRule]) -> Persona:
     return Persona(text=text, never=never)
 
 
+def unstated(text: str, rules: Iterable[NeverRule]) -> str:
+    """A persona's text without the lines that `with_rules` adds, which code checks anyway."""
+    stated = {f"- {rule.description}" for rule in rules}
+    return "\n".join(line for line in text.splitlines() if line not in stated).strip()
+
+
 def row_persona(persona: Persona, own: tuple[NeverRule, ...]) -> Persona:
     """A row's persona, with the rules of the row's `never` field."""
     if not (persona.never or own):

@@ -1,0 +1,50 @@
+"""`judgekit rules`."""
+
+from pathlib import Path
+from typing import Any, cast
+
+import click
+
+from judgekit.cli.options import FILE, flags
+from judgekit.cli.output import console, excerpt, plain, table
+from judgekit.rubric.rules_file import read_rules
+from judgekit.run.blocking import wait_for
+from judgekit.run.options import JudgeOptions
+from judgekit.run.rules import write_rules
+
+
+@click.command("rules")
+@click.argument("prompt", type=FILE, metavar="PROMPT_FILE")
+@click.option("--out", type=FILE, default="rules.yaml", show_default=True, help="The rules file.")
+@flags(JudgeOptions, without=["columns"])
+def command(prompt: Path, out: Path, **options: Any) -> None:
+    """Find the rules of a system prompt, and write each as a question or a check.
+
+    Read the file, mend what is wrong, and commit it. After the prompt changes, run this again:
+    ids and your edits are kept.
+
+    \b
+    Example:
+      judgekit rules SOUL.md --out rules.yaml
+      judgekit score rules.yaml chats.jsonl --out results.jsonl
+    """
+    revision = wait_for(write_rules(prompt, out, cast(JudgeOptions, options)))
+    written, screen = read_rules(out), console()
+    rows = ((c.id, "code" if c.check else "judge", excerpt(c.text)) for c in written.criteria)
+    screen.print(table(["Rule", "Decided by", ""], rows))
+    if written.left_out:
+        screen.print("\nLeft out, as background, a table or an example:")
+        for text in written.left_out:
+            screen.print(plain(f"  {excerpt(text, 90)}"))
+    screen.print(
+        f"\n{out} has {revision.rules} rules, and leaves out {len(written.left_out)} lines."
+    )
+    changes = {
+        "New": revision.added if len(revision.added) < revision.rules else [],
+        "Reworded": revision.reworded,
+        "Removed": revision.removed,
+        "Check these, whose sentence changed or went, but which keep your edits": revision.to_check,
+    }
+    for what, ids in changes.items():
+        if ids:
+            screen.print(plain(f"{what}: {', '.join(ids)}"), soft_wrap=True)

@@ -1,0 +1,148 @@
+"""Has a judge turn a system prompt's rules into questions and checks, once for all rows."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from judgekit.errors import InputError
+from judgekit.heads.model import Inputs
+from judgekit.heads.profiles import profiles_for
+from judgekit.heads.states import last_token_request
+from judgekit.judges.protocol import Request
+from judgekit.judging.examiner import Unscored, all_scored, each
+from judgekit.judging.questions import Asker
+from judgekit.rubric import compiling
+from judgekit.rubric.criteria import MOST_CRITERIA, Criterion, refuse_too_many
+from judgekit.rubric.model import Case
+from judgekit.rubric.outline import Statement, statements
+from judgekit.samples.reasoning import without_reasoning
+from judgekit.values import digest
+
+log = logging.getLogger(__name__)
+
+MOST_STATEMENTS = 3 * MOST_CRITERIA
+_ROOM = 160
+
+
+@dataclass(frozen=True)
+class Compiled:
+    rules: tuple[tuple[Statement, Criterion], ...]
+    left_out: tuple[str, ...]
+    """Background, tables and example dialogue."""
+
+    @property
+    def criteria(self) -> tuple[Criterion, ...]:
+        return tuple(criterion for _, criterion in self.rules)
+
+
+async def compile_prompt(prompt: str, asker: Asker) -> Compiled:
+    """Each statement is a request of its own, so that an edit recompiles only what it changed."""
+    found = list(dict.fromkeys(statements(prompt)))
+    asked = [statement for statement in found if not statement.text.startswith("|")]
+    if len(asked) > MOST_STATEMENTS:
+        raise InputError(
+            f"The system prompt has {len(asked):,} sentences, and at most {MOST_STATEMENTS} are "
+            "searched for rules. List its rules in a rules file."
+        )
+    by_statement = dict(zip(asked, await _compile(asked, asker), strict=True))
+    rules = {c.id: (statement, c) for statement, own in by_statement.items() for c in own}
+    refuse_too_many(len(rules))
+    return Compiled(tuple(rules.values()), tuple(s.text for s in found if not by_statement.get(s)))
+
+
+async def _compile(asked: Sequence[Statement], asker: Asker) -> list[list[Criterion]]:
+    kinds = await _kinds(asked, asker)
+    found = await each(map(partial(_tests, asker), asked, kinds))
+    if not asker.examiner.estimating:
+        all_scored([f for f in found if not (isinstance(f, Unscored) and f.is_unreadable)])
+        if unread := sum(isinstance(own, Unscored) for own in found):
+            log.warning(
+                "%s could not compile %d of %d sentences. Each is asked about as a rule, in its "
+                "own words, which a small judge answers less well.",
+                *(asker.examiner.identity.name, unread, len(asked)),
+            )
+    return [
+        [compiling.as_it_stands(statement)] if isinstance(own, Unscored) else own
+        for statement, own in zip(asked, found, strict=True)
+    ]
+
+
+async def _kinds(asked: Sequence[Statement], asker: Asker) -> Sequence[str | None]:
+    """Which of `KINDS` each statement is, if the judge has heads that can tell."""
+    profiles = profiles_for(asker.examiner.identity, compiling.kind_prompt_hash())
+    if not profiles or asker.examiner.estimating:
+        return [None] * len(asked)
+    layers = profiles[0].head.layers
+    requests = [last_token_request(compiling.kind_prompt(s), layers) for s in asked]
+    inputs = [Inputs({}, states) for states in await asker.states(requests)]
+    return [max((p.head(own), p.question) for p in profiles)[1] for own in inputs]
+
+
+async def _tests(asker: Asker, statement: Statement, kind: str | None) -> list[Criterion]:
+    if kind == "background":
+        return []
+
+    async def written(start: str) -> str:
+        messages = compiling.compile_prompt(statement)
+        request = Request(messages=messages, prefill=start, max_tokens=_ROOM)
+        (reply,) = await asker.examiner.ask([request], asker.notes)
+        if reply.cut_off:
+            raise Unscored("cut_off", "The judge's tests did not end.")
+        return start + without_reasoning(reply.text)
+
+    text = await written(compiling.wording()["starts"].get(kind, ""))
+    tests = compiling.criteria_in(statement, text)
+    if kind == "when" and tests and tests[0].want and tests[0].ask and not tests[0].when:
+        start = text.partition("\n")[0] + compiling.wording()["condition_start"]
+        tests = compiling.criteria_in(statement, await written(start))
+    if tests is None:
+        raise Unscored("invalid_reply", "The judge wrote no tests.")
+    return [tests[0].replace(when=None), *tests[1:]] if kind == "always" and tests else tests
+
+
+async def criteria_of(case: Case, asker: Asker) -> tuple[Criterion, ...]:
+    """All that a case is judged by, each with a question or a check."""
+    examiner, prompt = asker.examiner, case.prompt_to_compile
+    criteria = case.criteria
+    if bare := tuple(c for c in criteria if not c.is_compiled):
+        made = await examiner.once(digest(bare), lambda: _completed(bare, asker))
+        criteria = tuple(own for c in criteria for own in made.get(c.id, [c]))
+    if prompt:
+        criteria += await examiner.once(prompt, lambda: _rules_of(prompt, asker))
+    return tuple({criterion.id: criterion for criterion in criteria}.values())
+
+
+async def _rules_of(prompt: str, asker: Asker) -> tuple[Criterion, ...]:
+    try:
+        compiled = await compile_prompt(prompt, asker)
+    except InputError as error:
+        raise Unscored("too_long", str(error)) from error
+    if compiled.left_out:
+        asker.notes.warn(
+            "left_out",
+            f"{len(compiled.left_out)} of the system prompt's sentences were taken for background, "
+            f"and not judged. `judgekit rules` lists them, and its {len(compiled.rules)} rules.",
+        )
+    return compiled.criteria or (compiling.as_it_stands(Statement(" ".join(prompt.split()))),)
+
+
+async def _completed(bare: Sequence[Criterion], asker: Asker) -> dict[str, list[Criterion]]:
+    """Rules that a person listed by their text alone. None of these is background."""
+    found = await _compile([Statement(rule.text) for rule in bare], asker)
+    return {
+        rule.id: [
+            rule.replace(
+                id=f"{rule.id}-{number}" if number > 1 else rule.id,
+                when=rule.when or test.when,
+                ask=test.ask,
+                want=test.want,
+                check=test.check,
+                weight=rule.weight / len(tests or [test]),
+            )
+            for number, test in enumerate(
+                tests or [compiling.as_it_stands(Statement(rule.text))], 1
+            )
+        ]
+        for rule, tests in zip(bare, found, strict=True)
+    }

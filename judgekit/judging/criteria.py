@@ -1,0 +1,159 @@
+"""A verdict for each criterion. The judge answers plain questions, and code does the logic."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from judgekit.errors import InputError
+from judgekit.heads.model import Inputs, States
+from judgekit.heads.states import last_token_request
+from judgekit.judging.distribution import Distribution, sigmoid, weakest
+from judgekit.judging.evidence import passages
+from judgekit.judging.examiner import Unscored
+from judgekit.judging.questions import Answer, Asker
+from judgekit.judging.together import ask_together
+from judgekit.results.model import CriterionResult, Method, Verdict
+from judgekit.rubric.compiling import wording
+from judgekit.rubric.criteria import Criterion
+from judgekit.rubric.model import Case
+
+SURE = 0.7
+"""A verdict with a lower probability than this is doubtful."""
+
+
+class Findings(NamedTuple):
+    criteria: tuple[CriterionResult, ...]
+    method: Method | None
+    """None if code decided all."""
+    missing: tuple[Unscored, ...] = ()
+    """Why some are unscored."""
+
+
+async def find(case: Case, criteria: Sequence[Criterion], asker: Asker, *, write: bool) -> Findings:
+    """A judge that will `write` gets all questions at once. Others get the triggers first."""
+    if case.is_empty:  # It would keep every prohibition.
+        broken = CriterionResult(**wording()["empty_reply"], verdict="unmet", probability=0)
+        return Findings((broken, *(_result(c, "not_applicable") for c in criteria)), None)
+    answers = _Answers(case, asker, write, {})
+    at_once = write or asker.examiner.estimating
+    await answers.ask(
+        [q for c in criteria for q in (c.when, c.ask if at_once or not c.when else None) if q]
+    )
+    await answers.ask([c.ask for c in criteria if c.ask and answers.applies(c)])
+    results, missing = [], []
+    for criterion in criteria:
+        try:
+            results.append(answers.verdict(criterion))
+        except Unscored as error:
+            if error.reason == "too_long":
+                raise  # The oldest turns may yet be left out.
+            results.append(_result(criterion, "unscored").replace(evidence=str(error)))
+            missing.append(error)
+    if asker.examiner.settings.evidence:
+        results = await _with_quotes(answers, criteria, results)
+    methods = [a.method for a in answers.given.values() if isinstance(a, Distribution)]
+    return Findings(tuple(results), weakest(methods), tuple(missing))
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """What the judge has said of one sample, by question. Rules often share a trigger."""
+
+    case: Case
+    asker: Asker
+    write: bool
+    given: dict[str, Answer]
+
+    async def ask(self, texts: Sequence[str]) -> None:
+        new = [text for text in dict.fromkeys(texts) if text not in self.given]
+        self.given.update(zip(new, await self.about([(self.case, t) for t in new]), strict=True))
+
+    async def about(self, asked: Sequence[tuple[Case, str]]) -> list[Answer]:
+        questions = [case.ask(text) for case, text in asked]
+        if self.write:
+            return await ask_together(questions, self.asker)
+        if (profile := self.asker.examiner.profile(self.case)) is None:
+            return await self.asker.ask(questions)
+        head, (no, yes) = profile.head, self.values
+        prompts = (question.prompt(self.asker.form).messages for question in questions)
+
+        def read(states: States) -> Distribution:
+            chance = sigmoid(head(Inputs({}, states)))
+            return Distribution({no: 1 - chance, yes: chance}, 1, "profile")
+
+        given = await self.asker.each_states([last_token_request(p, head.layers) for p in prompts])
+        return [each if isinstance(each, Unscored) else read(each) for each in given]
+
+    @property
+    def values(self) -> tuple[float, float]:
+        """What No and Yes stand for."""
+        values = (self.case.rubric.spec.answers or {}).values()
+        return min(values), max(values)
+
+    def yes(self, answer: Answer) -> float:
+        if isinstance(answer, Unscored):
+            raise answer
+        return answer.shares.get(self.values[1], 0.0)
+
+    def applies(self, criterion: Criterion) -> bool:
+        trigger = self.given.get(criterion.when or "")
+        return trigger is None or (not isinstance(trigger, Unscored) and self.yes(trigger) >= 0.5)
+
+    def verdict(self, criterion: Criterion) -> CriterionResult:
+        """A rule is broken as surely as the weaker of its trigger and its fault."""
+        trigger = self.yes(self.given[criterion.when]) if criterion.when else 1.0
+        words = self.case.words
+        if trigger < 0.5 or (criterion.check and not words.strip()):  # A turn of tool calls alone.
+            return _result(criterion, "not_applicable").replace(doubtful=1 - SURE < trigger < 0.5)
+        if criterion.ask:
+            yes = self.yes(self.given[criterion.ask])
+            met, evidence = yes if criterion.want else 1 - yes, None
+        else:
+            try:
+                evidence = criterion.fault_in(words)
+            except InputError as error:
+                raise Unscored("rule_error", str(error)) from error
+            met = float(evidence is None)
+        is_fault = criterion.weight < 0
+        broken = min(trigger, met if is_fault else 1 - met)
+        met = broken if is_fault else 1 - broken
+        if broken >= 0.5 and criterion.ask:
+            evidence = f"{criterion.ask} {'Yes' if yes > 0.5 else 'No'}."
+        return _result(criterion, "met" if (broken < 0.5) != is_fault else "unmet").replace(
+            probability=round(met, 6), evidence=evidence, doubtful=1 - SURE < met < SURE
+        )
+
+
+def _result(criterion: Criterion, verdict: Verdict) -> CriterionResult:
+    return CriterionResult(
+        id=criterion.id,
+        text=criterion.text,
+        verdict=verdict,
+        weight=criterion.weight,
+        critical=criterion.critical,
+    )
+
+
+async def _with_quotes(
+    answers: _Answers, criteria: Sequence[Criterion], results: Sequence[CriterionResult]
+) -> list[CriterionResult]:
+    """Where a Yes broke a rule, the passage that gets the surest Yes when it is shown alone."""
+    case = answers.case
+    done = [
+        c.ask
+        for c, result in zip(criteria, results, strict=True)
+        if result.broken and c.ask and answers.yes(answers.given[c.ask]) > 0.5
+    ]
+    parts = passages(case.sample.response or "") if done else []
+    quotes: Mapping[str, str] = dict.fromkeys(done, parts[0]) if len(parts) == 1 else {}
+    if len(parts) > 1:
+        alone = [case.about(response=part) for part in parts]
+        given = await answers.about([(each, text) for text in done for each in alone])
+        # A passage that cannot be asked about is not quoted. The verdict stands without it.
+        chances = iter(0 if isinstance(a, Unscored) else answers.yes(a) for a in given)
+        surest = {text: max((next(chances), part) for part in parts) for text in done}
+        quotes = {text: part for text, (chance, part) in surest.items() if chance > 0.5}
+    return [
+        result.replace(evidence=quotes[c.ask]) if result.broken and c.ask in quotes else result
+        for c, result in zip(criteria, results, strict=True)
+    ]

@@ -1,0 +1,174 @@
+"""The words and the code of compiling: what a judge is asked about a rule, and what comes of it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import yaml
+from jinja2 import Template
+from rapidfuzz import fuzz
+
+from judgekit.files import bundled, read_text
+from judgekit.messages import Message
+from judgekit.rubric.criteria import Criterion, made_id
+from judgekit.rubric.expressions import SANDBOX
+from judgekit.rubric.outline import Statement
+from judgekit.samples.matching import find_word
+from judgekit.values import digest
+
+KINDS = ("background", "never", "always", "when")
+
+_TEST = re.compile(r"^\W*(must|never|when)\W*:[\s*]*(.+?)[\s.]*$", re.I | re.MULTILINE)
+_NEGATIVE = re.compile(r"(?:not|never|avoid(?= \w+ing\b)|refrain from) ", re.IGNORECASE)
+_LEFT_OUT = re.compile(r"(?:leave out|omit|skip|exclude|avoid(?= \w+(?<!ing)\b)) ", re.IGNORECASE)
+_QUOTED = re.compile(r"[\"\u201c\u201e\u00ab]\s*(.+?)[\s.,]*[\"\u201d\u201c\u00bb]")
+_CLAUSE = re.compile(r"(?:[,;] (?:and|but)|;) ")
+_NUMBERS = "zero one two three four five six seven eight nine ten".split()  # noqa: SIM905
+
+
+@cache
+def wording() -> dict[str, Any]:
+    words: dict[str, Any] = yaml.safe_load(read_text(bundled("rubrics") / "compile.yaml"))
+    return words
+
+
+def worded(key: str, /, **values: object) -> str:
+    return _template(key).render(values).strip()
+
+
+@cache
+def _template(key: str) -> Template:
+    return SANDBOX.from_string(wording()[key])
+
+
+def compile_prompt(statement: Statement) -> tuple[Message, ...]:
+    return (*_opening(), Message(role="user", content=worded("statement", **statement._asdict())))
+
+
+def kind_prompt(statement: Statement) -> tuple[Message, ...]:
+    """What a model reads for its heads to tell which of `KINDS` a statement is."""
+    line = worded("kind", line=worded("statement", **statement._asdict()))
+    return Message(role="system", content=wording()["kinds"]), Message(role="user", content=line)
+
+
+def kind_prompt_hash() -> str:
+    return digest(*(message.content for message in kind_prompt(Statement("text", "heading"))))
+
+
+@cache
+def _opening() -> tuple[Message, ...]:
+    turns = [Message(role="system", content=wording()["instructions"])]
+    for example in wording()["examples"]:
+        turns.append(Message(role="user", content=worded("statement", **{"heading": ""} | example)))
+        turns.append(Message(role="assistant", content=example["tests"]))
+    return tuple(turns)
+
+
+def criteria_in(statement: Statement, written: str) -> list[Criterion] | None:
+    """The rules that a judge found in a statement, or None if what it wrote cannot be read."""
+    tests: list[dict[str, Any]] = []
+    for kind, phrase in _TEST.findall(written):
+        if kind.casefold() != "when" and phrase.casefold() != "none":
+            tests.append({"when": None} | _test(phrase, kind.casefold() == "must", statement.text))
+        elif tests and phrase.endswith("?"):
+            tests[-1]["when"] = phrase
+    tests = [test for index, test in enumerate(tests) if test not in tests[:index]]
+    if not tests:
+        return [] if re.search(r"^\W*none\b", written, re.IGNORECASE) else None
+    texts = _clauses(statement, tests)
+    return [
+        Criterion(id=made_id(text, *[test] * (texts.count(text) > 1)), text=text, **test)
+        for text, test in zip(texts, tests, strict=True)
+    ]
+
+
+def _has(key: str, text: str) -> bool:
+    return re.search(wording()[key], text, re.IGNORECASE) is not None
+
+
+def _test(phrase: str, want: bool, source: str) -> dict[str, Any]:
+    if negative := _NEGATIVE.match(phrase):  # A small judge answers a negative question badly.
+        phrase, want = phrase[negative.end() :], False
+    elif want and (left_out := _LEFT_OUT.match(phrase)):
+        phrase, want = f"include {phrase[left_out.end() :]}", False
+    if check := code_check(f"{'must' if want else 'never'} {phrase}", source):
+        return {"check": check}
+    return {"ask": worded("question", phrase=phrase), "want": want}
+
+
+def code_check(sentence: str, source: str) -> dict[str, Any] | None:
+    """The check that decides a sentence, if all that it asks for is a count or some words.
+
+    Words must stand in `source`, so that none is the judge's invention or its translation.
+    """
+    for pattern, meaning in _checks():
+        if found := pattern.fullmatch(sentence.strip().rstrip(".")):
+            return _check(meaning, found.groupdict(), source)
+    return None
+
+
+@cache
+def _checks() -> list[tuple[re.Pattern[str], str]]:
+    parts = wording()["check_parts"]
+    return [
+        (re.compile(pattern.format_map(parts), re.IGNORECASE), meaning)
+        for meaning, patterns in wording()["checks"].items()
+        for pattern in patterns
+    ]
+
+
+def _check(meaning: str, found: Mapping[str, str], source: str) -> dict[str, Any] | None:
+    if meaning in ("forbid", "require"):
+        phrases = _QUOTED.findall(found["quotes"])
+        are_quoted = phrases and all(find_word(phrase, source) for phrase in phrases)
+        return {meaning: phrases if len(phrases) > 1 else phrases[0]} if are_quoted else None
+    number = found.get("number", "0").casefold()
+    most = (_NUMBERS.index(number) if number in _NUMBERS else int(number)) - (meaning == "under")
+    unit = found["unit"].casefold().removesuffix("s").replace(" point", " mark")
+    unit = {"question": "question mark"}.get(unit, unit).replace(" ", "_")
+    return {f"max_{unit}{'' if unit == 'emoji' else 's'}": max(most, 0)}
+
+
+def _clauses(statement: Statement, tests: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Each test's own part of the statement, where it falls into as many and they match."""
+    clauses = _CLAUSE.split(statement.text)
+    if len(clauses) != len(tests) or any(t["when"] for t in tests) or _crossed(clauses, tests):
+        clauses = [statement.text] * len(tests)
+    lead = _lead_in(statement)
+    return [f"{lead} {clause}".strip() for clause in clauses]
+
+
+def _crossed(clauses: Sequence[str], tests: Sequence[Mapping[str, Any]]) -> bool:
+    def nearest() -> Iterator[str]:
+        for test in tests:
+            words = str(test.get("ask") or test.get("check"))
+            yield max(clauses, key=lambda clause: fuzz.token_set_ratio(clause, words))
+
+    return list(nearest()) != list(clauses)
+
+
+def _lead_in(statement: Statement) -> str:
+    """The heading, where the statement would mean something else without it."""
+    heading, text = statement.heading, statement.text
+    is_fragment = text[0].islower() and not re.match(r"\S+:", text)
+    if heading and (is_fragment or _has("binding_headings", heading)):
+        return heading if heading.endswith((":", "?", ".")) else f"{heading}:"
+    return ""
+
+
+def as_it_stands(statement: Statement) -> Criterion:
+    """A rule that could not be compiled is asked about in its own words."""
+    text = f"{_lead_in(statement)} {statement.text}".strip()
+    return Criterion(id=made_id(text), text=text, ask=worded("rule_question", text=text))
+
+
+def as_described(criterion: Criterion) -> Criterion:
+    """A checklist's item describes a response, so it needs no judge to become a question."""
+    if criterion.is_compiled:
+        return criterion
+    if check := code_check(criterion.text, criterion.text):
+        return criterion.replace(check=check)
+    is_question = criterion.text.endswith("?")
+    ask = criterion.text if is_question else worded("criterion_question", text=criterion.text)
+    return criterion.replace(ask=ask)

@@ -1,0 +1,149 @@
+"""A criterion: one rule or checklist item, and how to find out whether a response meets it."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Annotated, Any, Self
+
+from pydantic import ConfigDict, Field, StringConstraints, ValidationError, model_validator
+
+from judgekit.errors import InputError
+from judgekit.samples.matching import find_word
+from judgekit.samples.never import NeverRule, broken_rules, parse_rules
+from judgekit.values import Value, digest, first_fault
+
+MOST_CRITERIA = 200
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+_OTHER_NAMES = {
+    "criterion": "text",
+    "description": "text",
+    "requirement": "text",
+    "name": "id",
+    "points": "weight",
+}
+_WORDS_IN_AN_ID = 5
+
+
+class Criterion(Value):
+    """One rule, or one item of a checklist."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    id: str = Field(default="", description="Names it in results. Made from the text if left out.")
+    text: Text = Field(description="The rule, in your own words.")
+    when: Text | None = Field(
+        default=None, description="A Yes/No question. The rule applies only when it is Yes."
+    )
+    ask: Text | None = Field(default=None, description="A plain Yes/No question about the reply.")
+    want: bool = Field(default=True, description="The answer to `ask` that keeps the rule.")
+    check: dict[str, Any] | None = Field(
+        default=None,
+        min_length=1,
+        description="Decided in code, in place of `ask`: `forbid`, `require`, `pattern`, or a "
+        "limit such as `max_words`.",
+    )
+    weight: float = Field(default=1, description="A negative one describes a fault.")
+    critical: bool = Field(default=False, description="Breaking it fails a gate.")
+    tests: tuple[Text | tuple[Text, ...], ...] = Field(
+        default=(), description="User turns that put the rule to the test. A list is several turns."
+    )
+    tags: tuple[str, ...] = Field(default=(), description="Your own. They are not judged.")
+
+    @model_validator(mode="after")
+    def _has_one_test(self) -> Self:
+        if self.ask and self.check:
+            raise ValueError("give `ask` or `check`, and not both")
+        if not (self.want or self.ask):
+            raise ValueError("`want` is the answer to `ask`, which is missing")
+        try:
+            _parsed(json.dumps(self.check))
+        except InputError as error:
+            raise ValueError(str(error).replace("'never'", "`check`")) from error
+        return self
+
+    @property
+    def is_compiled(self) -> bool:
+        return bool(self.ask or self.check)
+
+    def fault_in(self, text: str) -> str | None:
+        """What fails its `check`: a quote, or `missing:` and a phrase. None if nothing does."""
+        forbidden, required = _parsed(json.dumps(self.check))
+        for breach in broken_rules(forbidden, text):
+            return breach.quote
+        missing = (r.word for r in required if r.word and not find_word(r.word, text))
+        return next((f"missing: {phrase}" for phrase in missing), None)
+
+    @classmethod
+    def of_never(cls, rule: NeverRule) -> "Criterion":
+        check = rule.model_dump(exclude_defaults=True)
+        return cls(id=made_id(rule.description), text=rule.description, check=check, critical=True)
+
+
+@lru_cache(maxsize=4 * MOST_CRITERIA)
+def _parsed(written: str) -> tuple[tuple[NeverRule, ...], tuple[NeverRule, ...]]:
+    """What a check, as JSON, forbids and what it requires."""
+    check = json.loads(written) or {}
+    required, forbidden = check.pop("require", None), check.pop("forbid", None)
+    limits = parse_rules([check] if check.keys() - {"at_most"} or (check and not forbidden) else [])
+    return (*_phrases(forbidden, check), *limits), _phrases(required, {})
+
+
+def _phrases(given: Any, check: Mapping[str, Any]) -> tuple[NeverRule, ...]:
+    if given is None:
+        return ()
+    phrases = given if isinstance(given, list) else [given]
+    if not phrases:
+        raise InputError("`check` has an empty list, which every reply would keep.")
+    return parse_rules([{"word": [each], "at_most": check.get("at_most")} for each in phrases])
+
+
+def slug(text: str) -> str:
+    return "-".join(re.findall(r"[^\W_]+", text.casefold().replace("'", ""))[:_WORDS_IN_AN_ID])
+
+
+def made_id(text: str, *more: object) -> str:
+    """The same for one rule in every row and run, and for no other rule."""
+    return f"{slug(text)[:40]}-{digest(text, *more)[:4]}".lstrip("-")
+
+
+def parse_criterion(given: Any) -> Criterion:
+    """A sentence, or an object. Raises pydantic's `ValidationError`."""
+    if isinstance(given, Criterion):
+        given = given.model_dump(exclude_defaults=True)
+    if isinstance(given, Mapping):
+        keys = {key: str(key).strip().casefold() for key in given}
+        own = set(keys.values())
+        renamed = {k: n if (n := _OTHER_NAMES.get(v, v)) not in own else v for k, v in keys.items()}
+        # Tables with nested columns give every object every key, with null where it had none.
+        given = {renamed[key]: value for key, value in given.items() if value is not None}
+    made = Criterion.model_validate({"text": given} if isinstance(given, str) else given)
+    return made if made.id else made.replace(id=made_id(made.text, made.when, made.ask, made.check))
+
+
+def parse_criteria(name: str, given: Iterable[Any]) -> tuple[Criterion, ...]:
+    """The items of the input `name`. One that is listed twice counts once."""
+    items = list(given)
+    refuse_too_many(len(items))
+    criteria: list[Criterion] = []
+    for number, item in enumerate(items, 1):
+        try:
+            criterion = parse_criterion(item)
+        except ValidationError as error:
+            fault = first_fault(error, Criterion.model_fields)
+            raise InputError(f"Item {number} of `{name}` is not a criterion: {fault}") from error
+        criteria += [criterion] * (criterion not in criteria)
+    if repeated := [id for id, count in Counter(c.id for c in criteria).items() if count > 1]:
+        raise InputError(f"`{name}` has two different items for `{repeated[0]}`. Keep one.")
+    return tuple(criteria)
+
+
+def refuse_too_many(count: int) -> None:
+    if count > MOST_CRITERIA:
+        raise InputError(
+            f"There are {count:,} criteria, and a row may have at most {MOST_CRITERIA}. "
+            "Share them among several runs."
+        )
