@@ -160,6 +160,7 @@ class BatchedJudge(CachedJudge):
         attempts = Attempts(usage=usage + (past.usage or Usage()))
         if isinstance(outcome, Reply):
             self._keep(entry.key, entry.request, outcome.replace(usage=usage))
+            self._commit()
             self.received += 1
             if outcome.adjustments:
                 self.records.learn(adjusted=self.records.learned().adjusted | outcome.adjustments)

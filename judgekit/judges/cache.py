@@ -17,7 +17,7 @@ _FROM_STORE = Usage(cached=1)
 class Replies(Protocol):
     def reply(self, key: str) -> str | None: ...
 
-    def add_reply(self, key: str, judge: str, reply: str) -> None: ...
+    def add_replies(self, judge: str, replies: Mapping[str, str]) -> None: ...
 
 
 class Identities(Protocol):
@@ -47,6 +47,7 @@ class CachedJudge(Wrapper):
         super().__init__(inner)
         self._identity, self._replies = identity, replies
         self._in_flight: dict[str, asyncio.Event] = {}
+        self._unsaved: dict[str, str] = {}
 
     async def identify(self) -> Identity:
         return self._identity
@@ -94,6 +95,10 @@ class CachedJudge(Wrapper):
         for key, answer in answers.items():
             if isinstance(answer, Reply):
                 self._keep(key, group[key], answer)
+        try:
+            await asyncio.sleep(0)  # Replies that arrive together share one commit.
+        finally:
+            self._commit()
         return answers
 
     def _keep(self, key: str, request: Request, reply: Reply) -> None:
@@ -101,11 +106,12 @@ class CachedJudge(Wrapper):
             # Only scores' alternatives are ever read, and the rest would be most of the store.
             tokens = (t if t.text.strip().isdigit() else t.replace(top=()) for t in reply.tokens)
             reply = reply.replace(tokens=tuple(tokens))
-        self._replies.add_reply(key, self._identity.name, _as_json(reply))
+        self._unsaved[key] = reply.model_dump_json(exclude_defaults=True)
 
-
-def _as_json(reply: Reply) -> str:
-    return reply.model_dump_json(exclude_defaults=True)
+    def _commit(self) -> None:
+        if self._unsaved:
+            self._replies.add_replies(self._identity.name, self._unsaved)
+            self._unsaved = {}
 
 
 def _stored(kind: type[V], text: str) -> V:

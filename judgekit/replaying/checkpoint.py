@@ -5,6 +5,7 @@ What answers behind a URL can change at any time, and finding that out is what t
 
 import logging
 import time
+from collections.abc import Mapping
 from itertools import count
 
 from judgekit.judges.cache import CachedJudge
@@ -37,7 +38,7 @@ class Checkpoint:
             if started is None or (recent and not self._get("finished")):
                 break
         self._resumes = started is not None
-        self.add_reply("started", "checkpoint", str(time.time()))
+        self.add_replies("checkpoint", {"started": str(time.time())})
 
     async def open(self, model: JudgeRef, config: JudgeConfig) -> Judge:
         """The fingerprint of an embedded model, or of the caller's `Judge`, shows any change."""
@@ -59,8 +60,8 @@ class Checkpoint:
             )
         return reply
 
-    def add_reply(self, key: str, judge: str, reply: str) -> None:
-        self._store.add_reply(digest(self._attempt, key), judge, reply)
+    def add_replies(self, judge: str, replies: Mapping[str, str]) -> None:
+        self._store.add_replies(judge, {digest(self._attempt, k): v for k, v in replies.items()})
 
     def _get(self, key: str) -> str | None:
         return self._store.reply(digest(self._attempt, key))

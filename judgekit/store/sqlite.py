@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -114,9 +115,18 @@ class Store:
         return rows[0][0] if rows else None
 
     def add_reply(self, key: str, judge: str, reply: str) -> None:
-        if not self._read_only:
-            sql = "INSERT OR IGNORE INTO replies (key, judge, reply) VALUES (?, ?, ?)"
-            self.execute(sql, key, judge, reply)
+        self.add_replies(judge, {key: reply})
+
+    def add_replies(self, judge: str, replies: Mapping[str, str]) -> None:
+        if self._read_only:
+            return
+        sql = "INSERT OR IGNORE INTO replies (key, judge, reply) VALUES (?, ?, ?)"
+        try:
+            with _in_use, self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                self._db.executemany(sql, [(key, judge, text) for key, text in replies.items()])
+        except sqlite3.DatabaseError as error:
+            raise self._stopped(error) from error
 
     def judges(self, name: str) -> list[str]:
         """The identities that have gone by this name, the latest first."""

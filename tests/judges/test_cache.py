@@ -45,3 +45,23 @@ def test_a_group_is_answered_in_order_and_each_request_is_paid_for_once():
 
         assert (paid("aba"), paid("cb")) == ([1, 1, 0], [1, 0])
     assert len(inner.requests) == 3
+
+
+def test_replies_that_have_arrived_are_stored_even_if_their_callers_are_cancelled():
+    async def main(judge):
+        calls = [asyncio.create_task(judge.ask([request(text)])) for text in "abc"]
+        while len(inner.requests) < 3:
+            await asyncio.sleep(0)
+        for call in calls:
+            call.cancel()
+        await asyncio.gather(*calls, return_exceptions=True)
+
+    class AtOnce(FakeJudge):
+        async def ask(self, requests):
+            self.requests += requests
+            return [writes(asked(each)) for each in requests]
+
+    inner = AtOnce(None)
+    with closing(Store(None)) as store:
+        asyncio.run(main(CachedJudge(inner, inner.identity, store)))
+        assert all(store.reply(request(text).key(inner.identity)) for text in "abc")
