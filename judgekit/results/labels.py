@@ -65,6 +65,9 @@ class PersonLabel(_Entry):
     """A hash of the row's own variables, such as a reference. None holds whatever they are."""
     twins: tuple[str, ...] = ()
     """The draw's other rows with the same text, which this answer puts in the sample too."""
+    criterion: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    """The id of the one criterion that this is about, where true means `met`. It says nothing of
+    the whole row."""
 
     def passes(self, result: Result) -> bool | None:
         """Whether the person would pass the row. None for a comparison."""
@@ -92,6 +95,7 @@ class Topic(NamedTuple):
     subject: str
     inputs: str | None
     against: str | None = None
+    criterion: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,9 +134,10 @@ class Labels:
     def __init__(self, labels: Iterable[PersonLabel] = ()) -> None:
         self._labels = tuple(labels)
         # Which of two replies shows more of a trait says nothing about either one alone.
-        self._by_subjects: dict[tuple[str, str | None], list[PersonLabel]] = {}
+        self._by_topic: dict[Topic, list[PersonLabel]] = {}
         for label in self._labels:
-            self._by_subjects.setdefault((label.subject, label.against), []).append(label)
+            topic = Topic(label.subject, None, label.against, label.criterion)
+            self._by_topic.setdefault(topic, []).append(label)
 
     def __iter__(self) -> Iterator[PersonLabel]:
         return iter(self._labels)
@@ -141,11 +146,19 @@ class Labels:
         return len(self._labels)
 
     def about(self, topic: Topic) -> list[PersonLabel]:
-        found = self._by_subjects.get((topic.subject, topic.against), ())
+        found = self._by_topic.get(topic._replace(inputs=None), ())
         return [label for label in found if label.inputs in (None, topic.inputs)]
 
     def ratings(self, result: Result) -> Ratings:
         return ratings_of(self.about(topic_of(result)), result.id) if self._labels else Ratings()
+
+    def criteria(self, result: Result) -> dict[str, Ratings]:
+        """What people said of the result's single criteria, by id."""
+        if not (self._labels and result.criteria):
+            return {}
+        topic = topic_of(result)
+        found = {c.id: self.about(topic._replace(criterion=c.id)) for c in result.criteria}
+        return {id: ratings_of(labels, result.id) for id, labels in found.items() if labels}
 
 
 def ratings_of(labels: Iterable[PersonLabel], id: str) -> Ratings:

@@ -9,6 +9,7 @@ from judgekit.results.labels import (
     save_label,
     subject_of,
 )
+from judgekit.results.model import CriterionResult
 from tests.support.results import make_result, with_labels, write_results
 
 TRAIT = {"name": "trait", "version": "1", "hash": "t", "higher_is_better": False}
@@ -132,3 +133,11 @@ def test_copies_of_a_labels_file_can_be_joined(path):
     save_label(path, Undo(label_id=slip.label_id, reviewer="qa"))
     labels_path(path).write_text(labels_path(path).read_text() + copy)
     assert list(load_labels(path)) == [kept]
+
+
+def test_a_label_of_one_criterion_says_nothing_of_the_row_or_of_another_criterion(path):
+    rules = tuple(CriterionResult(id=id, text=id, verdict="met") for id in ("brief", "kind"))
+    label(path, False, criterion="brief")
+    labels, row = load_labels(path), ROW.replace(criteria=rules)
+    assert {id: said.decided.label for id, said in labels.criteria(row).items()} == {"brief": False}
+    assert not labels.ratings(row)
