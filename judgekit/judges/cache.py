@@ -102,8 +102,9 @@ class CachedJudge(Wrapper):
         return answers
 
     def _keep(self, key: str, request: Request, reply: Reply) -> None:
-        if request.json_schema:
-            # Only scores' alternatives are ever read, and the rest would be most of the store.
+        fields = (request.json_schema or {}).get("properties", {}).values()
+        if not all(isinstance(field, dict) and "enum" in field for field in fields):
+            # Of a card only the scores' alternatives are read. The rest would fill the store.
             tokens = (t if t.text.strip().isdigit() else t.replace(top=()) for t in reply.tokens)
             reply = reply.replace(tokens=tuple(tokens))
         self._unsaved[key] = reply.model_dump_json(exclude_defaults=True)
