@@ -43,7 +43,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"judgekit.cli.{cmd_name}").command
+        command: click.Command = _imported(f"judgekit.cli.{cmd_name}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -89,8 +89,20 @@ class Warnings(logging.Handler):
         print(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
+def _imported(name: str) -> Any:
+    """What imports make lives to the end, so the collector need never look at it."""
+    if name not in sys.modules:
+        gc.disable()
+        try:
+            importlib.import_module(name)
+        finally:
+            gc.freeze()
+            gc.enable()
+    return sys.modules[name]
+
+
 def _collect_less_often() -> None:
-    """By default the collector walks the imported modules over and over, and again at exit."""
+    """By default the collector walks the rows in hand over and over, and again at exit."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
 
