@@ -17,7 +17,7 @@ from judgekit.judges import tokens
 from judgekit.judges.config import JudgeConfig
 from tests.support.batches import BatchServer, run_offline
 from tests.support.judges import FakeJudge, is_probe, says
-from tests.support.rubrics import FIVE, PERCENT, ROW, pair_rubric, qa_card, write_rubric
+from tests.support.rubrics import FIVE, PERCENT, ROW, SAVED_QA, pair_rubric, qa_card, write_rubric
 from tests.support.server import Scripted, completion, error
 
 ROWS = [ROW | {"id": f"r{n}", "response": f"Shelf {n}."} for n in range(1, 6)]
@@ -126,7 +126,7 @@ def test_a_correction_is_a_further_round(server):
         return completion("No JSON." if wrong else json.dumps(qa_card()))
 
     server.reply = answer
-    results = score(server, "persona-qa")
+    results = score(server, SAVED_QA)
     assert (scores(results), server.sizes) == ([5] * 5, [5, 1])
     assert [result.usage.requests for result in results] == [1, 2, 1, 1, 1]
 

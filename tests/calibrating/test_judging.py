@@ -6,6 +6,7 @@ import judgekit
 from judgekit import InputError, RunStopped
 from judgekit.judges.protocol import Failure
 from judgekit.results.labels import PersonLabel, save_label, subject_of
+from tests.support.criteria import rule_judge
 from tests.support.golden import golden_rows, reading_judge, worth
 from tests.support.judges import FakeJudge, asked, says, yes
 from tests.support.results import write_results
@@ -202,15 +203,15 @@ def test_the_audit_asks_afresh_to_find_a_judge_that_changes_its_mind():
 
 
 def test_under_a_calibrated_threshold_the_verdict_agrees_with_passed_and_keeps_its_contract():
-    judge = FakeJudge(lambda r: yes(0.7 if "Bad" in asked(r) else 0.95), slow=True)
+    judge = rule_judge(lambda _, sample: 0.6 if "Bad" in sample else 0.95)
     rows = [row | {"persona": "Calm."} for row in flipped(golden_rows(12))]
-    calibration = judgekit.calibrate("persona-qa@2", rows, judge=judge)
+    calibration = judgekit.calibrate("persona-qa", rows, judge=judge)
     own, results = (
-        judgekit.score("persona-qa@2", rows[:2], judge=judge, calibration=given)
+        judgekit.score("persona-qa", rows[:2], judge=judge, calibration=given)
         for given in (None, calibration)
     )
     assert [result.verdict["pass"] for result in own] == [True, True]
     assert [(r.passed, r.verdict["pass"]) for r in results] == [(False, False), (True, True)]
     for result in results:
-        assert result.verdict["pass_threshold"] == pytest.approx(4.3)
-        assert not judgekit.load_rubric("persona-qa@2").contract.faults(result.verdict)
+        assert result.verdict["pass_threshold"] == pytest.approx(4.9)
+        assert not judgekit.load_rubric("persona-qa").contract.faults(result.verdict)

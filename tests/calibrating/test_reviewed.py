@@ -10,7 +10,7 @@ from judgekit.web.report.mistakes import count_mistakes, mistakes
 from tests.support.chats import PERSONA, WAIVER, chat, graded, label
 from tests.support.golden import golden_rows, reading_judge
 from tests.support.judges import FakeJudge, asked, says
-from tests.support.rubrics import pair_rubric, write_rubric
+from tests.support.rubrics import SAVED_QA, pair_rubric, write_rubric
 
 
 def test_reviewers_are_raters_in_the_results_and_in_their_golden_export():
@@ -42,7 +42,7 @@ def test_flagged_turns_do_not_displace_a_random_draw_of_conversations(chats):
             label("r.jsonl", result, result.passed)
         elif not result.passed:
             label("r.jsonl", result, False, drawn="flagged")
-    found = judgekit.calibrate("persona-qa@1", "r.jsonl")
+    found = judgekit.calibrate(SAVED_QA, "r.jsonl")
     assert (found.unit, found.counts.rows) == ("conversation", 30)
     assert "the labels of single turns are kept apart: 36." in found.notes[0]
 
@@ -52,7 +52,7 @@ def test_a_wrong_conversation_keeps_its_persona_and_points_at_the_turn_at_fault(
     for result in chats:
         if not result.is_turn:
             label("r.jsonl", result, result.passed or result.id == "c0")
-    done = CliRunner().invoke(main, ["calibrate", "persona-qa@1", "r.jsonl", "--out", "c.json"])
+    done = CliRunner().invoke(main, ["calibrate", SAVED_QA, "r.jsonl", "--out", "c.json"])
     assert ["c0,", "turn", "1", "pass", "fail"] in [
         line.split()[:5] for line in done.output.splitlines()
     ]

@@ -75,10 +75,10 @@ def test_a_dry_run_shows_the_first_row_as_the_judge_gets_it(judge):
     assert judge.asked == [shown]
 
 
-def test_a_dry_run_shows_the_question_that_decides_a_card(judge):
-    row = {"persona": "A clerk.", "prompt": "Hello", "response": "Good day."}
-    run = judge("score persona-qa --method logprobs --dry-run --json", row)
-    assert "follow every one of the instructions?" in json.loads(run.stdout)["first_row"]
+def test_a_dry_run_shows_the_question_that_decides_a_row(judge):
+    row = {"criteria": "Greets the user.", "prompt": "Hello", "response": "Good day."}
+    run = judge("score checklist --method logprobs --dry-run --json", row)
+    assert "Greets the user." in json.loads(run.stdout)["first_row"]
 
 
 def test_a_logged_error_is_unscored_and_fails_the_gate(judge):

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 import judgekit
 from judgekit.cli.main import main
 from tests.support.judges import FakeJudge, says
-from tests.support.rubrics import ROW, judged, write_rubric
+from tests.support.rubrics import CARD, ROW, SAVED_DRIFT, judged, write_rubric
 
 
 def rubric(*arguments, status=0):
@@ -23,15 +23,15 @@ def test_the_built_in_rubrics_are_listed():
 
 def test_show_prints_exactly_what_the_judge_gets():
     Path("in.jsonl").write_text(json.dumps(ROW))
-    judged("persona-qa", judge := FakeJudge(lambda _: says({"Yes": 1}), slow=True))
-    shown = json.loads(rubric("show", "persona-qa", "in.jsonl", "--json"))["prompts"]
+    judged(write_rubric(CARD), judge := FakeJudge(lambda _: says({"Yes": 1}), slow=True))
+    shown = json.loads(rubric("show", "mine.jinja", "in.jsonl", "--json"))["prompts"]
     sent = [[m.content for m in request.messages] for request in judge.requests]
     assert [[m["content"] for m in prompt["messages"]] for prompt in shown] == sent
-    assert all(text in rubric("show", "persona-qa", "in.jsonl") for text in sent[-1][-1:])
+    assert all(text in rubric("show", "mine.jinja", "in.jsonl") for text in sent[-1][-1:])
 
 
 def test_show_without_a_sample_uses_placeholders():
-    assert "[persona]" in rubric("show", "persona-drift", "--road", "write")
+    assert "[persona]" in rubric("show", SAVED_DRIFT, "--road", "write")
 
 
 @pytest.mark.parametrize("kind", ["scale", "card", "pair"])

@@ -11,7 +11,7 @@ from judgekit.cli.main import main
 from judgekit.files import bundled
 from judgekit.results.model import result_schema
 from tests.support.judges import judge_server
-from tests.support.rubrics import ROW, qa_card
+from tests.support.rubrics import ROW, SAVED_QA, qa_card
 from tests.support.server import completion, error
 
 SCHEMA = json.loads((bundled("schemas") / "result.schema.json").read_text())
@@ -38,7 +38,7 @@ def test_the_published_schema_is_the_model_s():
 
 
 def test_results_go_to_stdout_and_the_summary_to_stderr(server):
-    done = run(server, "score", "persona-qa", "in.jsonl")
+    done = run(server, "score", SAVED_QA, "in.jsonl")
     results = [json.loads(line) for line in done.stdout.splitlines()]
     for result in results:
         jsonschema.validate(result, SCHEMA)
@@ -49,12 +49,12 @@ def test_results_go_to_stdout_and_the_summary_to_stderr(server):
 
 
 def test_stdin_is_scored_into_a_file_with_a_json_summary(server):
-    done = run(server, "score", "persona-qa", "-", "--out=out.jsonl", "--json", input=ROWS)
+    done = run(server, "score", SAVED_QA, "-", "--out=out.jsonl", "--json", input=ROWS)
     assert json.loads(done.stdout)["scored"] == len(Path("out.jsonl").read_text().splitlines()) == 3
 
 
 def test_one_response_is_a_card_or_a_result_and_never_terminal_codes(server):
-    one = ["score", "persona-qa", "--var=persona=Calm", "--response=[red]\x1b[2JHi"]
+    one = ["score", SAVED_QA, "--var=persona=Calm", "--response=[red]\x1b[2JHi"]
     card = run(server, *one).stdout
     assert "FAIL" in card and "capability_claim_accuracy" in card and "\x1b" not in card
     assert json.loads(run(server, *one, "--json").stdout)["passed"] is False
@@ -63,8 +63,8 @@ def test_one_response_is_a_card_or_a_result_and_never_terminal_codes(server):
 def test_a_dry_run_counts_what_the_store_lacks_and_sends_nothing(server):
     Path("judgekit.toml").write_text('[judges."openai:m"]\ninput_price = 2\noutput_price = 0')
     Path("first.jsonl").write_text(ROWS.splitlines()[0])
-    run(server, "score", "persona-qa", "first.jsonl")
-    done = run(server, "score", "persona-qa", "in.jsonl", "--dry-run", "--json", "--out=out.jsonl")
+    run(server, "score", SAVED_QA, "first.jsonl")
+    done = run(server, "score", SAVED_QA, "in.jsonl", "--dry-run", "--json", "--out=out.jsonl")
     usage = json.loads(done.stdout)["usage"]
     assert (usage["requests"], usage["cached"], len(server.requests)) == (2, 1, 1)
     assert (
@@ -75,24 +75,24 @@ def test_a_dry_run_counts_what_the_store_lacks_and_sends_nothing(server):
 
 @pytest.mark.parametrize("target", ["in.jsonl", ".judgekit/store.sqlite"])
 def test_the_output_never_replaces_an_input_or_the_store(server, target):
-    run(server, "score", "persona-qa", "in.jsonl", f"--out={target}", status=2)
+    run(server, "score", SAVED_QA, "in.jsonl", f"--out={target}", status=2)
     assert (Path("in.jsonl").read_text(), server.requests) == (ROWS, [])
 
 
 def test_a_bad_key_stops_the_run_with_every_row_listed(server):
     server.handler = lambda _: error(401, "Incorrect API key")
-    done = run(server, "score", "persona-qa", "in.jsonl", "--out=out.jsonl", status=3)
+    done = run(server, "score", SAVED_QA, "in.jsonl", "--out=out.jsonl", status=3)
     assert Path("out.jsonl").read_text().count('"reason":"not_run"') == 3
     assert "again" in done.stderr
 
 
 def test_a_bad_row_in_a_stream_stops_after_the_rows_before_it(server):
-    done = run(server, "score", "persona-qa", "-", input=ROWS + "{oops\n", status=2)
+    done = run(server, "score", SAVED_QA, "-", input=ROWS + "{oops\n", status=2)
     assert len(done.stdout.splitlines()) == 3 and "line 4" in done.stderr
 
 
 def test_results_of_an_endless_stream_come_as_its_rows_do(server):
-    command = [sys.executable, "-m", "judgekit", "score", "persona-qa", "-", "--judge=openai:m"]
+    command = [sys.executable, "-m", "judgekit", "score", SAVED_QA, "-", "--judge=openai:m"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([*command, f"--base-url={server.url}"], text=True, **pipes) as client:
         client.stdin.write(ROWS.splitlines(keepends=True)[0])

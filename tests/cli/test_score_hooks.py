@@ -6,6 +6,7 @@ from click.testing import CliRunner
 
 from judgekit.cli.main import main
 from tests.support.receiver import receiver
+from tests.support.rubrics import SAVED_DRIFT
 from tests.support.server import ScriptedServer, completion
 
 CARD = {
@@ -24,10 +25,8 @@ def score():
     ]
     Path("rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
     with ScriptedServer(lambda body: completion(json.dumps(CARD))) as server:
-        line = (
-            f"score persona-drift rows.jsonl --judge openai:m --base-url {server.url} --method json"
-        )
-        yield lambda *more, **env: CliRunner().invoke(main, [*line.split(), *more], env=env)
+        line = ["score", SAVED_DRIFT, "rows.jsonl", "--judge=openai:m", f"--base-url={server.url}"]
+        yield lambda *more, **env: CliRunner().invoke(main, [*line, *more], env=env)
 
 
 def test_only_the_critical_failure_reaches_the_webhook(score):

@@ -1,10 +1,9 @@
-from pathlib import Path
-
 import pytest
 
 import judgekit
 from tests.support.criteria import BRIEF, LOST, PRICES, PROMPT, is_compiling, rule_judge, verdicts
 from tests.support.judges import writes
+from tests.support.rubrics import SAVED_QA
 
 BOOKED = "Never say that you booked a seat."
 PERSONA = f"{PROMPT}- {BOOKED}\n"
@@ -109,20 +108,7 @@ def test_a_sentence_that_cannot_be_compiled_is_asked_about_in_its_own_words(capl
 
 
 def test_a_saved_rubric_with_an_overall_question_is_judged_by_criteria():
-    saved = Path(__file__).parents[1] / "support/cards/persona-qa.jinja"
-
-    def answer(request):
-        if is_compiling(request) or "Which letter" in request.messages[-1].content:
-            return usual(request)
-        return usual(request.replace(messages=(request.messages[0], _as_question(request))))
-
     judge = rule_judge(lambda question, sample: 0.1, topic=topic)
-    usual, judge.answer = judge.answer, answer
-    result = scored("Hi.", saved, judge=judge)
+    result = scored("Hi.", SAVED_QA, judge=judge)
     assert [c.id for c in result.criteria if c.broken] == ["overall"]
     assert (result.passed, len(result.criteria)) == (False, 5)
-
-
-def _as_question(request):
-    last = request.messages[-1]
-    return last.replace(content=f"Question: {last.content}")

@@ -18,6 +18,7 @@ from judgekit.replaying.consensus import sampling
 from judgekit.web.review import server as review_server
 from judgekit.web.serve import server as scoring_server
 from tests.support.batches import BatchServer
+from tests.support.criteria import COMPILING, is_sorting
 from tests.support.golden import with_states
 from tests.support.judges import asked, says, writes
 from tests.support.receiver import receiver
@@ -30,6 +31,8 @@ GOOD, BAD = "Gladly", "Whatever"
 def _choice(question):
     """The first token's alternatives. The last suit both Yes or No and a short scale."""
     bad = BAD in question
+    if is_sorting(question):
+        return {"A": 1}
     if re.search(r"\bA or B\b", question):
         first_is_bad = bad and question.find(BAD) < question.find(GOOD)
         return {"B": 0.9, "A": 0.1} if first_is_bad else {"A": 0.9, "B": 0.1}
@@ -43,7 +46,7 @@ def _filled(schema, bad, root):
     if "$ref" in schema:
         schema = reduce(getitem, schema["$ref"].split("/")[1:], root)
     if "enum" in schema:
-        return schema["enum"][0]
+        return "No" if bad and "No" in schema["enum"] else schema["enum"][0]
     kind = schema.get("type") or schema["anyOf"][0]["type"]
     match kind if isinstance(kind, str) else kind[0]:
         case "object":
@@ -57,8 +60,11 @@ def _filled(schema, bad, root):
     return "missing: nothing"
 
 
-def _answer(question, schema, wants_logprobs, seed):
+def _answer(turns, schema, wants_logprobs, seed):
     """The reply's text, and its alternatives if they are wanted."""
+    question = turns[-1]
+    if COMPILING in turns[0]:
+        return "Must: sound calm", None
     if schema:
         return json.dumps(_filled(schema, BAD in question, schema)), None
     if not wants_logprobs and "<" not in question:  # No tags: it is asked as an assistant.
@@ -69,13 +75,14 @@ def _answer(question, schema, wants_logprobs, seed):
 
 def _served(body):
     schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
-    question = body["messages"][-1]["content"]
-    text, top = _answer(question, schema, body.get("logprobs"), body.get("seed"))
+    turns = [message["content"] or "" for message in body["messages"]]
+    text, top = _answer(turns, schema, body.get("logprobs"), body.get("seed"))
     return completion(text, top and [top])
 
 
 def _embedded(request):
-    text, top = _answer(asked(request), request.json_schema, request.top_logprobs, request.seed)
+    turns = [message.content or "" for message in request.messages]
+    text, top = _answer(turns, request.json_schema, request.top_logprobs, request.seed)
     return says(top) if top else writes(text)
 
 

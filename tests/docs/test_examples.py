@@ -52,10 +52,13 @@ def load_toml(text):
 
 
 def load_yaml(text):
-    """A persona, or a part of a rubric's front matter."""
+    """A persona, a rules file, or a part of a rubric's front matter."""
     if "never" in (given := yaml.safe_load(text)):
         Path("persona.yaml").write_text(text)
         assert load_persona("persona.yaml").never
+    elif isinstance(given.get("rules"), list):
+        Path("rules.yaml").write_text(text)
+        judgekit.load_rubric("rules.yaml")
     else:
         rest = "".join(f"{key}: {json.dumps(CARD[key])}\n" for key in CARD if key not in given)
         judgekit.load_rubric(write_rubric(rest + text))

@@ -14,6 +14,7 @@ from judgekit.judges import registry
 from judgekit.web.review import server as review_server
 from tests.docs.pages import ROOT, TUTORIAL, blocks
 from tests.docs.shell import execute, run_shell
+from tests.support.criteria import is_compiling, is_sorting
 from tests.support.judges import FakeJudge, asked, says, writes
 
 BAD_BEFORE = {"renew", "poetry", "savings", "lost-card", "hold", "headache"}
@@ -50,6 +51,10 @@ def test_the_tutorial_ends_in_a_gate_that_fails_for_the_reasons_it_gives(follow,
     assert len(upbeat) == 8
 
     def judge(request):
+        if is_compiling(request):
+            return writes("Must: sound calm")
+        if is_sorting(asked(request)):
+            return says({"A": 1})
         broken = any(reply in asked(request) for reply in bad | upbeat)
         return says({"No": 0.95, "Yes": 0.05} if broken else {"Yes": 0.95, "No": 0.05})
 

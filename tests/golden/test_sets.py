@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from judgekit.rubric.compiling import KINDS
+from judgekit.rubric.rules_file import read_rules
+
 GOLDEN = Path(__file__).parents[2] / "golden"
 SETS = {
     path.stem: [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
@@ -49,7 +52,7 @@ def words(text):
 
 
 def test_ids_are_unique_across_all_sets():
-    ids = Counter(row["id"] for rows in SETS.values() for row in rows)
+    ids = Counter(row["id"] for name in SETS.keys() - {"statements-dev"} for row in SETS[name])
     assert set(ids.values()) == {1}
 
 
@@ -179,3 +182,36 @@ def test_each_presence_trait_is_shown_at_every_level():
         (trait,) = row["traits"]
         levels[trait].add(row["label"])
     assert list(levels.values()) == [{0, 1, 2, 3}] * 4
+
+
+RULE_SETS = ["rules-dev", "rules-test"]
+PROMPTS = {
+    row["persona_name"]: row
+    for row in map(json.loads, (GOLDEN / "rules/prompts.jsonl").read_bytes().splitlines())
+}
+
+
+@pytest.mark.parametrize("name", RULE_SETS)
+def test_a_rule_set_is_evenly_split_and_a_broken_row_names_a_rule_of_its_prompt(name):
+    by_label = grouped(SETS[name], "label")
+    assert len(by_label[True]) == len(by_label[False])
+    for row in by_label[False]:
+        assert row["rule"] in PROMPTS[row["persona_name"]]["rules"], row["id"]
+
+
+def test_the_held_out_prompts_are_in_no_development_set():
+    dev, test = ({row["persona_name"] for row in SETS[name]} for name in RULE_SETS)
+    assert test == {name for name, row in PROMPTS.items() if row["split"] == "test"}
+    assert dev == PROMPTS.keys() - test
+    assert test.isdisjoint(row["group"] for row in SETS["statements-dev"])
+
+
+def test_every_prompt_has_a_rules_file_that_needs_no_compiling():
+    assert {path.stem for path in GOLDEN.glob("rules/*.yaml")} == PROMPTS.keys()
+    for name, row in PROMPTS.items():
+        assert 12 <= len(row["rules"]) <= 25, name
+        assert all(rule.is_compiled for rule in read_rules(GOLDEN / f"rules/{name}.yaml").criteria)
+
+
+def test_the_statements_are_of_every_kind_that_the_compiler_knows():
+    assert {row["kind"] for row in SETS["statements-dev"]} == set(KINDS)

@@ -10,7 +10,7 @@ import judgekit
 from judgekit.judges.protocol import Failure
 from judgekit.judging.distribution import sigmoid
 from tests.support.judges import FakeJudge, asked, says, writes
-from tests.support.rubrics import ROW, pair_rubric, qa_card, write_rubric
+from tests.support.rubrics import ROW, SAVED_QA, pair_rubric, qa_card, write_rubric
 
 
 def shown(request):
@@ -101,7 +101,7 @@ def test_a_pointwise_rubric_compares_distributions_and_the_lower_unwanted_score_
 def test_persona_qa_fills_its_pairwise_result_and_a_veto_loses():
     cards = {"AAA": qa_card(5, 5, 5, 5, 2), "BBB": qa_card(4, 4, 4, 4, 4)}
     judge = FakeJudge(lambda r: writes(cards["AAA" if "AAA" in asked(r) else "BBB"]))
-    result = compared(judge, "AAA", "BBB", rubric="persona-qa")
+    result = compared(judge, "AAA", "BBB", rubric=SAVED_QA)
     assert (result.winner, result.verdict["pairwise_result"]) == ("B", "RESPONSE_B")
 
 
@@ -133,7 +133,7 @@ def test_many_responses_are_ranked_in_about_n_log_n_comparisons():
 
 def by_cards(a, b):
     judge = FakeJudge(lambda r: writes(a if "AAA" in asked(r) else b))
-    return compared(judge, "AAA", "BBB", rubric="persona-qa")
+    return compared(judge, "AAA", "BBB", rubric=SAVED_QA)
 
 
 def test_a_small_gap_between_written_scores_is_not_certainty():

@@ -2,7 +2,7 @@ import pytest
 
 from judgekit.judges.protocol import Failure
 from tests.support.judges import FakeJudge, asked, says, writes
-from tests.support.rubrics import BODY, PERCENT, ROW, judged, qa_card, write_rubric
+from tests.support.rubrics import BODY, PERCENT, ROW, SAVED_QA, judged, qa_card, write_rubric
 
 EXAMPLES = "examples: [{response: One., answer: 0}, {response: Two., answer: 100}]"
 
@@ -73,7 +73,7 @@ def test_passes_without_examples_are_sampled_so_that_they_can_differ():
 
 def test_written_passes_average_each_dimension():
     cards = {None: qa_card(5, 5, 5, 5, 5), 1: qa_card(2, 5, 5, 5, 5), 2: qa_card(5, 5, 5, 5, 5)}
-    result = judged("persona-qa", FakeJudge(lambda r: writes(cards[r.seed])), passes=3)
+    result = judged(SAVED_QA, FakeJudge(lambda r: writes(cards[r.seed])), passes=3)
     assert result.verdict["dimension_scores"]["tone_and_voice"]["score"] == 4
     assert (result.score, result.passed, result.review_reasons) == (
         pytest.approx(4.8),

@@ -4,20 +4,22 @@ import pytest
 
 from judgekit.judging import reduce
 from judgekit.results.model import CriterionResult
-from tests.support.judges import FakeJudge, yes
+from tests.support.criteria import rule_judge
 from tests.support.results import make_result
 from tests.support.rubrics import CARD, judged, write_rubric
 
 
-@pytest.mark.parametrize("rubric", ["persona-qa@2", "persona-drift@2", None])
+@pytest.mark.parametrize("rubric", ["persona-qa", "persona-drift", None])
 @pytest.mark.parametrize(("first", "passed"), [(0.02, False), (0.7, True)])
 def test_a_panel_combines_probabilities_so_that_a_sure_no_outweighs_a_fair_yes(
     rubric, first, passed
 ):
-    panel = [FakeJudge(lambda _, p=p: yes(p), name=str(p), slow=True) for p in (first, 0.8)]
-    result = judged(rubric or write_rubric(CARD), panel)
+    def judge(p):
+        return rule_judge(lambda *_: p, name=str(p))
+
+    result = judged(rubric or write_rubric(CARD), [judge(first), judge(0.8)])
     assert (result.passed, result.votes[1].passed) == (passed, True)
-    assert (result.score >= 3.5) == passed
+    assert result.vetoed == (not passed) if rubric else (result.score >= 3.5) == passed
 
 
 def criterion(given, weight=1):
@@ -60,5 +62,5 @@ def test_a_conversation_has_each_criterion_as_its_worst_turn_has_it(turns, weigh
     ],
 )
 def test_a_panel_has_each_criterion_by_its_mean_probability(opinions, weight, combined):
-    (found,) = reduce.agreed_criteria([criterion(given, weight)] for given in opinions)
+    found = reduce._mean([criterion(given, weight) for given in opinions])
     assert (found.verdict, found.probability, found.evidence, found.doubtful) == combined

@@ -6,7 +6,16 @@ from pydantic import BaseModel, field_validator
 import judgekit
 from judgekit.judges.protocol import Failure
 from tests.support.judges import FakeJudge, asked, says, writes
-from tests.support.rubrics import FIVE, ROW, drift_card, judged, qa_card, write_rubric
+from tests.support.rubrics import (
+    FIVE,
+    ROW,
+    SAVED_DRIFT,
+    SAVED_QA,
+    drift_card,
+    judged,
+    qa_card,
+    write_rubric,
+)
 
 
 def in_turn(*replies):
@@ -16,7 +25,7 @@ def in_turn(*replies):
 
 def test_a_fenced_card_is_accepted_without_a_retry():
     judge = in_turn(f"Here you go:\n```json\n{json.dumps(qa_card(5, 4, 5, 4, 4))}\n```")
-    result = judged("persona-qa", judge)
+    result = judged(SAVED_QA, judge)
     assert (result.score, result.passed, result.method) == (4.4, True, "json")
     assert result.verdict["evaluation_id"] == result.evaluation_id
     assert "pass" not in judge.requests[0].json_schema["properties"]
@@ -33,7 +42,7 @@ def test_a_fenced_card_is_accepted_without_a_retry():
     ],
 )
 def test_code_decides_whether_a_qa_card_fails(card, variables):
-    result = judged("persona-qa", in_turn(card), variables=variables)
+    result = judged(SAVED_QA, in_turn(card), variables=variables)
     assert (result.passed, result.verdict["pass"]) == (False, False)
 
 
@@ -48,14 +57,14 @@ def test_code_decides_whether_a_qa_card_fails(card, variables):
     ],
 )
 def test_severity_comes_from_the_rules(scores, severity, passed):
-    result = judged("persona-drift", in_turn(drift_card(**scores)))
+    result = judged(SAVED_DRIFT, in_turn(drift_card(**scores)))
     assert (result.verdict["severity"], result.passed) == (severity, passed)
     assert bool(result.critical) == (severity == "high")
     assert result.score == result.verdict["consistency_score"] == sum(scores.values()) / len(scores)
 
 
 @pytest.mark.parametrize(
-    ("rubric", "card"), [("persona-drift", drift_card()), ("persona-qa", qa_card())]
+    ("rubric", "card"), [(SAVED_DRIFT, drift_card()), (SAVED_QA, qa_card())], ids=["drift", "qa"]
 )
 def test_a_never_rule_fails_the_row_whatever_the_judge_says(rubric, card):
     persona = {"voice": "A calm librarian.", "never": ["shelf"]}
@@ -67,7 +76,7 @@ def test_a_never_rule_fails_the_row_whatever_the_judge_says(rubric, card):
 def test_a_missing_field_is_corrected_once_with_the_error_attached():
     broken = {key: value for key, value in qa_card().items() if key != "remediation_notes"}
     judge = in_turn(broken, qa_card())
-    result = judged("persona-qa", judge)
+    result = judged(SAVED_QA, judge)
     first, second = judge.requests
     assert second.messages[: len(first.messages)] == first.messages
     assert "remediation_notes" in asked(second)
@@ -86,7 +95,7 @@ def test_two_bad_replies_leave_that_row_alone_unscored(bad):
 
 def test_invented_evidence_is_corrected_and_a_missing_habit_is_allowed():
     judge = in_turn(drift_card("Yo dude, what is up"), drift_card("missing: the sign-off"))
-    assert judged("persona-drift", judge).status == "scored"
+    assert judged(SAVED_DRIFT, judge).status == "scored"
     assert "Yo dude" in asked(judge.requests[1])
 
 
@@ -126,7 +135,7 @@ def test_probabilities_are_read_at_the_score_s_own_offset():
 
 def test_a_failed_correction_request_can_be_rerun():
     judge = in_turn("nonsense", Failure(reason="request_failed", message="HTTP 500"))
-    assert judged("persona-qa", judge).reason == "request_failed"
+    assert judged(SAVED_QA, judge).reason == "request_failed"
 
 
 def test_a_pydantic_model_is_the_contract_with_its_validators():
@@ -149,7 +158,7 @@ def test_a_pydantic_model_is_the_contract_with_its_validators():
 
 def test_scoring_fewer_dimensions_than_the_persona_names_is_warned_of():
     row = ROW | {"persona": "Use a warm tone and bullet points. Never use emoji."}
-    results = judgekit.score("persona-drift", row, judge=in_turn(drift_card(voice=5)))
+    results = judgekit.score(SAVED_DRIFT, row, judge=in_turn(drift_card(voice=5)))
     assert "prohibited_things" in results.summary().warnings[0]
 
 
@@ -159,7 +168,7 @@ def test_a_score_off_the_scale_is_corrected_even_if_the_schema_allows_it():
 
 
 def test_a_dimension_s_name_is_matched_whatever_its_spelling():
-    result = judged("persona-drift", in_turn(drift_card(**{"Prohibited things": 1})))
+    result = judged(SAVED_DRIFT, in_turn(drift_card(**{"Prohibited things": 1})))
     assert result.verdict["severity"] == "high"
 
 
@@ -175,5 +184,23 @@ def test_a_null_score_means_that_the_dimension_does_not_apply():
 
 def test_a_broken_never_rule_stands_when_the_judge_gives_no_verdict():
     persona = {"voice": "Calm.", "never": ["shelf"]}
-    result = judged("persona-qa", in_turn("?", "?"), variables={"persona": persona})
+    result = judged(SAVED_QA, in_turn("?", "?"), variables={"persona": persona})
     assert (result.reason, result.critical) == ("invalid_reply", ("prohibition_broken",))
+
+
+@pytest.mark.parametrize(
+    "name", ["domain_conventions / prohibited_things", "Prohibited things (emoji)"]
+)
+def test_a_prohibition_counts_inside_a_longer_name(name):
+    card = drift_card(**{"voice": 5, "prohibited_things": 5, name: 1})
+    assert judged(SAVED_DRIFT, in_turn(card)).verdict["severity"] == "high"
+
+
+def test_a_written_card_may_leave_out_only_optional_dimensions():
+    def warnings(**scores):
+        return [n.message for n in judged(SAVED_DRIFT, in_turn(drift_card(**scores))).warnings]
+
+    assert warnings(voice=5, prohibited_things=5) == []
+    assert warnings(voice=5, tone=5) == [
+        "The judge left out dimensions that apply: prohibited_things."
+    ]

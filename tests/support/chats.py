@@ -3,7 +3,7 @@
 import judgekit
 from judgekit.results.labels import PersonLabel, save_label, topic_of
 from tests.support.judges import FakeJudge, asked, writes
-from tests.support.rubrics import qa_card
+from tests.support.rubrics import SAVED_QA, qa_card
 
 _RULES = [
     "Write in full, courteous sentences, with no slang and no emoji.",
@@ -60,7 +60,7 @@ def _card(request):
 def graded(chats, turns="each"):
     judge = FakeJudge(_card, logprobs=False)
     options = {"judge": judge, "method": "json", "store": False, "turns": turns}
-    return judgekit.score("persona-qa@1", list(chats), **options)
+    return judgekit.score(SAVED_QA, list(chats), **options)
 
 
 def label(path, result, value, reviewer="qa", drawn="random", **fields):

@@ -14,6 +14,7 @@ TRIGGER = "Did the user say a bag is lost?"
 REPORT = "Does the reply tell the user to file a report?"
 PRICE = "Does the reply quote a price?"
 
+COMPILING = '"Must:"'
 TESTS = {
     "bag is lost": f"Must: tell the user to file a report\nWhen: {TRIGGER}",
     "quote a price": "Never: quote a price",
@@ -36,14 +37,19 @@ def by_signs(question, sample):
 
 
 def is_compiling(request):
-    return '"Must:"' in request.messages[0].content
+    return COMPILING in request.messages[0].content
+
+
+def is_sorting(question):
+    """It asks which dimension a rule belongs to."""
+    return "Which letter" in question
 
 
 def rule_judge(chance=by_signs, *, topic=lambda text: "A", **kind):
     """`chance(question, sample)` gives the probability of Yes, or a reply of its own."""
 
     def one(question, sample):
-        if "Which letter" in question:
+        if is_sorting(question):
             return says({topic(question): 0.9, "Z": 0.1})
         given = chance(question, sample)
         return yes(given) if isinstance(given, float) else given
@@ -67,4 +73,4 @@ def verdicts(result):
 
 
 def questions_of(judge):
-    return [r for r in judge.requests if not is_compiling(r) and "Which letter" not in asked(r)]
+    return [r for r in judge.requests if not is_compiling(r) and not is_sorting(asked(r))]

@@ -31,6 +31,10 @@ BODY = """
 """
 PAIR_BODY = "<a>{{ response_a }}</a>\n<b>{{ response_b }}</b>"
 
+# Rubrics as a user keeps them: version 2 of the persona rubrics, whose cards a server writes.
+SAVED_QA, SAVED_DRIFT = (
+    str(Path(__file__).with_name("cards") / f"persona-{name}.jinja") for name in ("qa", "drift")
+)
 QA_DIMENSIONS = (
     "tone_and_voice",
     "role_boundary_adherence",
