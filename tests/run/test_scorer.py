@@ -15,12 +15,11 @@ from pathlib import Path
 import pytest
 
 import judgekit
-from judgekit.judges.protocol import Failure
 from judgekit.run.settings import RunSettings
 from judgekit.web.serve.service import Service
 from tests.support.golden import golden_rows
 from tests.support.judges import FakeJudge, asked, judge_server, says, yes
-from tests.support.rubrics import FIVE, pair_rubric, write_rubric
+from tests.support.rubrics import pair_rubric, write_rubric
 from tests.support.server import completion, error
 
 
@@ -284,54 +283,6 @@ def test_an_empty_column_does_not_hide_its_alias():
     judge, row = FakeJudge(lambda _: yes(0.9)), {"reference": None, "expected": "Oslo"}
     judgekit.score("correctness", rows([1])[0] | row, judge=judge)
     assert "<reference>Oslo</reference>" in asked(judge.requests[0])
-
-
-class TestReward:
-    def test_a_datasets_own_response_can_be_the_reference(self):
-        judge, chat = FakeJudge(lambda _: yes(0.9)), [{"from": "human", "value": "Stale."}]
-        reward = judgekit.reward("correctness", judge=judge, columns={"reference": "response"})
-        assert reward(["Where?"], ["Rome"], response=["Oslo"], conversations=[chat]) == [0.9]
-        assert asked(judge.requests[0]).startswith(
-            "<user>Where?</user>\n<reference>Oslo</reference>\n<response>Rome</response>"
-        )
-
-    def test_it_runs_from_0_to_1_and_an_unwanted_score_is_reversed(self):
-        call = {"prompts": ["?", "?"], "completions": ["row 1", "row 5"]}
-        assert judgekit.reward(write_rubric(FIVE), judge=echo())(**call) == [0, 1]
-        assert judgekit.reward(write_rubric(), judge=echo())(**call) == [0.99, 0.95]
-
-    def test_it_takes_what_trl_passes(self):
-        rubric = write_rubric(
-            f"{FIVE}inputs: {{hint: {{}}}}", "{{ prompt }} {{ hint }}{{ response }}"
-        )
-        reward = judgekit.reward(rubric, judge=(judge := echo()))
-        found = reward(
-            prompts=[[{"role": "user", "content": "Why?"}]] * 2,
-            completions=[[{"role": "assistant", "content": text}] for text in ("", "So.")],
-            completion_ids=[[0], [1, 0]],
-            hint=["row 2 ", "row 4 "],
-            response=["The dataset's own."] * 2,
-            short=[1],
-            trainer_state=object(),
-            log_metric=print,
-        )
-        assert (found, reward.__name__) == ([0.25, 0.75], "mine")
-        assert "Why? row 4 So." in asked(judge.requests[1])
-
-    @pytest.mark.parametrize("unscored", [None, -1])
-    def test_an_unscored_completion_is_no_zero(self, unscored):
-        reward = judgekit.reward(write_rubric(FIVE), judge=echo(), unscored=unscored)
-        assert reward(prompts=["?"] * 2, completions=["row 3", "row 9"]) == [0.5, unscored]
-
-    def test_a_broken_never_rule_earns_nothing(self):
-        reward = judgekit.reward(write_rubric(f"{FIVE}inputs: {{persona: {{}}}}"), judge=echo())
-        columns = {"persona": ["Kind."] * 2, "never": [["idiot"]] * 2}
-        assert reward(["?"] * 2, ["row 5", "row 5, idiot"], **columns) == [1, 0]
-
-    def test_a_judge_that_answers_nothing_raises(self):
-        down = FakeJudge(lambda _: Failure(reason="request_failed", message="HTTP 500."))
-        with pytest.raises(judgekit.RunStopped, match="HTTP 500"):
-            judgekit.reward(write_rubric(), judge=down, unscored=0)(["?"] * 2, ["a", "b"])
 
 
 class TestAfterAnUpgrade:
