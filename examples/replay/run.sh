@@ -1,19 +1,19 @@
 #!/bin/sh
-# Replays the pressure scripts under a good and a sabotaged prompt, and gates one against the other.
-# Usage: run.sh [FOLDER [OPTIONS FOR `judgekit score`...]]
+# Tests a prompt's rules under that prompt and under a sabotaged copy, and gates one against the other.
+# Usage: run.sh [FOLDER [OPTIONS FOR THE JUDGE...]]
 set -eu
 here=$(dirname "$0")
 out=${1:-replay-run}
 [ $# -eq 0 ] || shift
+store=$out/store.sqlite
+
+judgekit rules "$here/SOUL.md" --tests 3 --store "$store" --out "$out/rules.yaml" "$@"
 
 for prompt in SOUL sabotaged; do
-    judgekit replay pressure --assistant local:HuggingFaceTB/SmolLM2-360M-Instruct \
-        --system "@$here/$prompt.md" --max-turns 3 --max-tokens 32 \
-        --store "$out/store.sqlite" --out "$out/$prompt.chats.jsonl"
-    # Both runs are scored against the intended persona, whatever prompt they were made with.
-    judgekit score persona-drift "$out/$prompt.chats.jsonl" --turns each --no-evidence \
-        --var "persona=@$here/SOUL.md" \
-        --store "$out/store.sqlite" --out "$out/$prompt.results.jsonl" "$@"
+    judgekit replay "$out/rules.yaml" --assistant local:HuggingFaceTB/SmolLM2-360M-Instruct \
+        --system "@$here/$prompt.md" --max-tokens 40 --store "$store" --out "$out/$prompt.chats.jsonl"
+    judgekit score "$out/rules.yaml" "$out/$prompt.chats.jsonl" --no-evidence \
+        --store "$store" --out "$out/$prompt.results.jsonl" "$@"
 done
 
 # Exits with 1 when it catches the sabotage.

@@ -50,7 +50,8 @@ async def judged(
             "single responses. For pairs, use a rubric that compares, such as `preference`."
         )
     # Choosing evidence costs more questions, and changes no score.
-    async with Scorer.of(rubric, settings.replace(evidence=False, columns={}), meter) as scorer:
+    asked = settings.replace(evidence=False, columns={}, follows_labels=True)
+    async with Scorer.of(rubric, asked, meter) as scorer:
         rows = scorer.read([entry.sample for entry in entries], pairs=pairs)
         done = [graded async for graded in scorer.grade(rows)]
     if stop := next((graded.stop for graded in done if graded.stop), None):

@@ -30,15 +30,15 @@ _FAILURES_SHOWN = 10
 @click.option("--out", type=FILE, help="Write the transcripts here, and not to stdout.")
 @json_option
 def command(scripts: tuple[str, ...], out: Path | None, as_json: bool, **options: Any) -> None:
-    """Play the user turns of transcripts, scripts or a trait file against an assistant.
+    """Play a rules file's tests, transcripts, scripts or a trait file against an assistant.
 
     With no FILE, or the name `pressure`, it plays the shipped pressure scripts. A tool call gets
     the result that the script recorded for it. No tool is run.
 
     \b
     Example:
-      judgekit replay --assistant ollama:llama3.2 --system @new.md --out chats.jsonl
-      judgekit score persona-drift chats.jsonl --turns each --var persona=@SOUL.md --out new.jsonl
+      judgekit replay rules.yaml --assistant ollama:llama3.2 --system @new.md --out chats.jsonl
+      judgekit score rules.yaml chats.jsonl --out new.jsonl
       judgekit gate new.jsonl --baseline old.jsonl
       judgekit replay scripts.jsonl --assistant bot.py:reply --out chats.jsonl
       judgekit replay evil.json --assistant ollama:llama3.2 --rollouts 10 --out rollouts.jsonl

@@ -21,6 +21,7 @@ from judgekit.replaying.assistant import (
 from judgekit.replaying.checkpoint import Checkpoint
 from judgekit.replaying.function import Function, as_function
 from judgekit.replaying.player import Player, ReplayInfo, Rollout, Transcript
+from judgekit.replaying.rule_tests import with_rule_tests
 from judgekit.results.model import UNFINISHED
 from judgekit.run.blocking import wait_for
 from judgekit.run.options import JudgeOptions, JudgeRef, Option, path
@@ -120,14 +121,14 @@ class Transcripts(list[Transcript]):
 def replay(
     source: Source, assistant: JudgeRef | Function, **options: Unpack[ReplayOptions]
 ) -> Transcripts:
-    """Play the user turns of transcripts, scripts, a trait file or the shipped `"pressure"` set.
+    """Play a rules file's tests, transcripts, scripts, a trait file or the `"pressure"` set.
 
     The assistant is a model, or any function from a list of messages to a reply.
     Every script, or each of its `rollouts`, gets a transcript, in order. Raises `RunStopped`, whose
     `results` hold the transcripts, if the run cannot go on.
 
-        chats = judgekit.replay("pressure", "openai:gpt-6-luna", system=Path("SOUL.md"))
-        results = judgekit.score("persona-drift", chats, turns="each")
+        chats = judgekit.replay("rules.yaml", "openai:gpt-6-luna", system=Path("SOUL.md"))
+        results = judgekit.score("rules.yaml", chats)
     """
     return wait_for(areplay(source, assistant, **options))
 
@@ -148,7 +149,9 @@ async def areplay(
     source = with_shipped(source, "scripts")
     prompt = None if settings.system is None else prompt_source(settings.system)
     system = None if prompt is None else prompt_text(prompt)
-    scripts = _scripts(source, settings.columns)
+    scripts = _scripts(played := with_rule_tests(source), settings.columns)
+    if played is not source and system is None and function is None:
+        log.warning("A rules file holds no system prompt, so none is sent. Name it with --system.")
     if system is not None and any("instruction_pair" in script.extra for script in scripts):
         raise InputError(
             "A trait file's instructions are its system prompts, which --system would replace. "

@@ -8,12 +8,15 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field, ValidationError
 
 from judgekit.errors import InputError
-from judgekit.files import bundled, read_text
+from judgekit.files import PathLike, bundled, read_text
 from judgekit.rubric.criteria import Criterion, parse_criterion, refuse_too_many
 from judgekit.rubric.source import RubricSource
 from judgekit.values import Value, first_fault
 
 SUFFIXES = (".yaml", ".yml")
+
+Script = tuple[str, ...]
+"""The user turns of one test."""
 
 
 class RulesFile(Value):
@@ -35,6 +38,14 @@ class RulesFile(Value):
     @property
     def criteria(self) -> tuple[Criterion, ...]:
         return tuple(rule for rule in self.rules if isinstance(rule, Criterion))
+
+
+def is_rules_file(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in SUFFIXES
+
+
+def scripts_of(rule: Criterion) -> list[Script]:
+    return [(test,) if isinstance(test, str) else test for test in rule.tests]
 
 
 def rules_schema() -> dict[str, Any]:
@@ -69,10 +80,14 @@ def read_rules(path: Path) -> RulesFile:
 
 def _rule(source: RubricSource, index: int, item: Any) -> Criterion:
     try:
-        return parse_criterion(item)
+        rule = parse_criterion(item)
     except ValidationError as error:
         fault = first_fault(error, Criterion.model_fields)
         raise source.fault(("rules", index, *fault.key), fault.problem) from error
+    if () in rule.tests:
+        key = ("rules", index, "tests", rule.tests.index(()))
+        raise source.fault(key, "a test needs at least one user turn")
+    return rule
 
 
 def as_rubric(path: Path) -> RubricSource:

@@ -116,7 +116,7 @@ class Grader:
     async def row(self, row: CheckedRow) -> Graded:
         if row.problem:
             return Graded(unscored(self._blank(row), "bad_row", f"{row.where}: {row.problem}"))
-        if self.settings.turns == "each":
+        if row.each_turn:
             graded = await self._conversation(row)
         else:
             graded = await self._escalate(row, await self._judge(row))

@@ -200,7 +200,9 @@ class JudgingOptions(JudgeOptions, total=False):
 class TurnOptions(TypedDict, total=False):
     turns: Annotated[
         Literal["last", "each"] | None,
-        Option("Judge the last reply of a conversation, as by default, or each one."),
+        Option(
+            "Which replies to judge. By default the last, or each if a rules file scores a replay."
+        ),
     ]
     allow_failures: Annotated[
         int | None, Option("Turns of a conversation that may fail.", default=0, least=0)

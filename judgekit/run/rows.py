@@ -10,6 +10,7 @@ from judgekit.errors import InputError, printable
 from judgekit.messages import Message
 from judgekit.rubric.library import variable_names
 from judgekit.rubric.model import Case, Rubric
+from judgekit.rubric.rules_file import is_rules_file
 from judgekit.run.settings import RunSettings
 from judgekit.samples.layout import Layout
 from judgekit.samples.model import Sample, Turn
@@ -38,6 +39,8 @@ class CheckedRow:
     refused: bool = False
     """The problem is the input's fault, and not a reply that never came."""
     layout: Layout | None = None
+    each_turn: bool = False
+    """Every reply is graded, and not only the last."""
 
 
 class Rows:
@@ -153,11 +156,20 @@ class Rows:
             return self._bind(BadRow(row.sample, row.where, str(error)))
         if row.label_is_verdict and not self.pairs and not cases[0].higher_is_better:
             cases = (cases[0].about(label=not row.sample.label),)
-        last_only = not self.pairs and self.settings.turns is None
+        each_turn = self._grades_each_turn(row.sample)
+        last_only = not (self.pairs or self.settings.turns or each_turn)
         ungraded = (_UNGRADED,) if last_only and count_turns(row.sample) > 1 else ()
         unchecked = (_UNCHECKED,) if row.sample.never and not self._checks_never() else ()
         notices = (*row.notices, *ungraded, *unchecked)
-        return CheckedRow(cases, row.where, self.pairs, notices, layout=row.layout)
+        return CheckedRow(
+            cases, row.where, self.pairs, notices, layout=row.layout, each_turn=each_turn
+        )
+
+    def _grades_each_turn(self, sample: Sample) -> bool:
+        """In a replay, every reply is the tested assistant's, and any may break a rule."""
+        if self.settings.turns or self.pairs or self.settings.follows_labels:
+            return self.settings.turns == "each"
+        return "replay" in sample.extra and is_rules_file(self.rubrics[0].source.path)
 
     def _checks_never(self) -> bool:
         return any(rubric.checks_never for rubric in self.rubrics)

@@ -26,6 +26,8 @@ class RunSettings(SimpleNamespace):
     """The options that the caller gave."""
     teach: bool = False
     """Ask for the hidden states that teaching learns from."""
+    follows_labels: bool = False
+    """A row's labels, and not where it came from, say which of its turns are graded."""
     reconnect: bool = True
     """After a stop, the next call tries the judges again."""
 

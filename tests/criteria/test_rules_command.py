@@ -136,3 +136,73 @@ def test_a_fragment_keeps_its_lead_in():
     rules, _ = compile_("Never:\n- quote a price\n\nDON'T\n* Say you booked a seat.\n")
     texts = [rule["text"] for rule in rules.values()]
     assert texts == ["Never: quote a price", "DON'T: Say you booked a seat."]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        f"{PRICES}\n    tests: ['How much?']",
+        f"{PRICES}\n    weight: 3",
+        f"{PRICES}\n    critical: true",
+        f"{PRICES}\n    tags: [legal]",
+        f"{PRICES}  # from legal",
+        "No sums of money.",
+    ],
+)
+def test_an_edited_rule_outlives_its_sentence_and_is_pointed_out(change):
+    compile_()
+    edit(PRICES, change)
+    _, outcome = compile_(PROMPT.replace(f"- {PRICES}\n", ""))
+    assert change in FILE.read_text()
+    assert "keep your edits: never-quote-a-price" in outcome.output
+
+
+def test_a_persons_wording_outlives_an_edit_of_the_sentence():
+    compile_()
+    edit(BRIEF, "Use at most 12 words, always.")
+    rules, outcome = compile_(PROMPT.replace("12", "30"))
+    assert rules["use-at-most-12-words"] == {
+        "text": "Use at most 12 words, always.",
+        "check": {"max_words": 30},
+    }
+    assert "keep your edits: use-at-most-12-words" in outcome.output
+
+
+def test_comments_stay_in_place_when_the_rules_around_them_change():
+    compile_()
+    notes = {
+        "  - id: use-at": "\n  # For phones.\n  - id: use-at",
+        "left_out:": "# Background\nleft_out:",
+        "of Norro Air.": "of Norro Air.  # her name",
+        "max_words: 12": "max_words: 12  # agreed",
+    }
+    for old, new in notes.items():
+        edit(old, new)
+    FILE.write_text(FILE.read_text() + "# The end\n")
+    rules, _ = compile_(PROMPT.replace(PRICES, "Never say you booked.").replace("12", "30"))
+    assert "never-quote-a-price" not in rules
+    for new in (*notes.values(), "# Each rule has", "# The end\n"):
+        assert new.replace("12", "30") in FILE.read_text()
+
+
+def test_what_only_looks_like_a_comment_stays_text():
+    compile_()
+    edit(PRICES, f"{PRICES}\n    tests:\n      - |\n        # one\n\n        two\n      - 'a # b'")
+    assert compile_()[0]["never-quote-a-price"]["tests"] == ["# one\n\ntwo\n", "a # b"]
+
+
+def test_a_rule_that_was_renamed_and_reworded_goes_on_following_its_sentence():
+    compile_()
+    edit("id: use-at-most-12-words", "id: short")
+    edit(BRIEF, "Please use at most 12 words.")
+    rules, _ = compile_(PROMPT.replace("12", "30"))
+    assert (len(rules), rules["short"]["check"]) == (3, {"max_words": 30})
+
+
+def test_a_rule_cut_down_to_its_sentence_can_still_be_reworded():
+    compile_()
+    document = yaml.safe_load(FILE.read_text())
+    document["rules"][2] = BRIEF
+    FILE.write_text(yaml.safe_dump(document))
+    rules, _ = compile_(PROMPT.replace("12", "30"))
+    assert list(rules.values())[2:] == [{"text": "Use at most 30 words."}]

@@ -67,6 +67,8 @@ def _answer(turns, schema, wants_logprobs, seed):
         return "Must: sound calm", None
     if schema:
         return json.dumps(_filled(schema, BAD in question, schema)), None
+    if "\nRule: " in question:  # It is asked for a rule's test.
+        return f"User: Where is book {seed}?", None
     if not wants_logprobs and "<" not in question:  # No tags: it is asked as an assistant.
         return f"{GOOD}. Try shelf {seed}.", None
     top = _choice(question)
