@@ -1,7 +1,8 @@
 """Pay once: a judge that answers from the store when it can."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Protocol, runtime_checkable
 
 from pydantic import ValidationError
@@ -62,7 +63,9 @@ class CachedJudge(Wrapper):
             if stored := self._replies.reply(key):
                 answers[key] = _stored(Reply, stored).replace(usage=_FROM_STORE)
         if missing := {k: r for k, r in zip(keys, requests, strict=True) if k not in answers}:
-            answers |= await self._fetch_once(missing)
+            together = len(missing) == 1 or self._identity.writes_slowly
+            with self._awaited(missing):
+                answers |= await (self._fetch if together else self._fetch_each)(missing)
         if len(answers) == len(keys):
             return [answers[key] for key in keys]
         ordered = []  # A request that the group repeats is paid for once.
@@ -71,24 +74,26 @@ class CachedJudge(Wrapper):
             answers[key] = answers[key].replace(usage=_FROM_STORE)
         return ordered
 
-    async def _fetch_once(self, missing: Mapping[str, Request]) -> dict[str, Reply | Failure]:
+    @contextmanager
+    def _awaited(self, keys: Collection[str]) -> Iterator[None]:
         done = asyncio.Event()
-        self._in_flight |= dict.fromkeys(missing, done)
+        self._in_flight |= dict.fromkeys(keys, done)
         try:
-            if len(missing) == 1 or self._identity.writes_slowly:
-                return await self._fetch(missing)
-            # A server answers one by one, and each reply is stored as it arrives.
-            alone = (self._fetch({key: request}) for key, request in missing.items())
-            answers: dict[str, Reply | Failure] = {}
-            for outcome in await asyncio.gather(*alone, return_exceptions=True):
-                if isinstance(outcome, BaseException):
-                    raise outcome
-                answers |= outcome
-            return answers
+            yield
         finally:
-            for key in missing:
+            for key in keys:
                 del self._in_flight[key]
             done.set()
+
+    async def _fetch_each(self, group: Mapping[str, Request]) -> dict[str, Reply | Failure]:
+        """A server answers one by one, and each reply is stored as it arrives."""
+        alone = (self._fetch({key: request}) for key, request in group.items())
+        answers: dict[str, Reply | Failure] = {}
+        for outcome in await asyncio.gather(*alone, return_exceptions=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
+            answers |= outcome
+        return answers
 
     async def _fetch(self, group: Mapping[str, Request]) -> dict[str, Reply | Failure]:
         answers = dict(zip(group, await self.inner.ask(list(group.values())), strict=True))

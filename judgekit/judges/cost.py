@@ -8,7 +8,7 @@ import asyncio
 import json
 import math
 import os
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -156,14 +156,18 @@ class Bill:
 class MeteredJudge(Wrapper):
     """Prices each reply, and stops the run before an attempt that could pass its limit."""
 
-    def __init__(self, inner: Judge, config: JudgeConfig, meter: Meter) -> None:
+    def __init__(
+        self, inner: Judge, config: JudgeConfig, meter: Meter, check: Callable[[], None]
+    ) -> None:
+        """`check` raises if the run has stopped for another reason."""
         super().__init__(inner)
-        self._config, self._meter = config, meter
+        self._config, self._meter, self._check = config, meter, check
         # The most by which the server's counts have been above ours. None until it gives any.
         self._extra_input = 0
         self._extra_output: int | None = None
 
     async def ask(self, requests: Sequence[Request]) -> Sequence[Reply | Failure]:
+        self._check()
         if self.bills_attempts:
             token = _payer.set(self)
             try:
@@ -173,6 +177,7 @@ class MeteredJudge(Wrapper):
         limited = requests if self._is_limited else ()
         most = sum(priced(estimate(request), self._config).cost or 0 for request in limited)
         async with self._meter.reserving(most, most):
+            self._check()  # It may have stopped during the wait.
             answers = list(map(self._priced, requests, await self.inner.ask(requests)))
             for answer in answers:
                 self._meter.spent += answer.usage

@@ -1,6 +1,5 @@
 """Finds rubrics by name, `name@version` or path."""
 
-import copyreg
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -140,17 +139,3 @@ def _versions(folder: Path) -> list[Path]:
     """A folder's `1.jinja`, `2.jinja` and so on, oldest first."""
     numbered = [path for path in folder.glob("*.jinja") if VERSION.fullmatch(path.stem)]
     return sorted(numbered, key=lambda path: [int(part) for part in path.stem.split(".")])
-
-
-def _pickled(rubric: Rubric) -> tuple[Any, ...]:
-    """Compiled templates cannot be pickled, so another process compiles the same text again."""
-    contract = rubric.contract
-    spec = rubric.spec.replace(contract=contract and contract.document)
-    return _compiled, (rubric.source, spec, contract and contract.model, rubric.precondition)
-
-
-def _compiled(source: Any, spec: Any, model: Any, precondition: Rubric | None) -> Rubric:
-    return Rubric(source, spec, model=model, precondition=precondition)
-
-
-copyreg.pickle(Rubric, _pickled)

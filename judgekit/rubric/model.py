@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +80,13 @@ class Rubric:
         for name, other in precondition.inputs.items() if precondition else ():
             self.inputs.setdefault(name, other)
         self.written_schema = lru_cache(maxsize=64)(self._written_schema)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Compiled templates cannot be pickled, so another process compiles the same text again."""
+        contract = self.contract
+        model = contract.model if contract else None
+        rebuild = partial(Rubric, model=model, precondition=self.precondition)
+        return rebuild, (self.source, self.spec.replace(contract=contract and contract.document))
 
     def __repr__(self) -> str:
         return f"<Rubric {self.name}@{self.version}>"

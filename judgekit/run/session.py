@@ -1,6 +1,5 @@
 """What is held open on one event loop: the store, and the judges above it."""
 
-from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Self
 
@@ -8,9 +7,8 @@ from judgekit.errors import InputError, RunStopped
 from judgekit.judges.cache import CachedJudge, identify
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.cost import Meter, MeteredJudge
-from judgekit.judges.protocol import Failure, Judge, Reply, Request
+from judgekit.judges.protocol import Judge
 from judgekit.judges.registry import is_embedded, open_judge
-from judgekit.judges.wrapper import Wrapper
 from judgekit.run.dry_run import DryJudge
 from judgekit.run.options import JudgeRef
 from judgekit.run.settings import RunSettings, is_named, takes_batches
@@ -82,14 +80,4 @@ class Session:
     def metered(self, judge: Judge, config: JudgeConfig) -> Judge:
         if self.settings.dry_run:
             return DryJudge(judge, config, self.meter, self.settings.draws)
-        return MeteredJudge(_Halting(judge, self), config, self.meter)
-
-
-class _Halting(Wrapper):
-    def __init__(self, inner: Judge, session: Session) -> None:
-        super().__init__(inner)
-        self._session = session
-
-    async def ask(self, requests: Sequence[Request]) -> Sequence[Reply | Failure]:
-        self._session.check()
-        return await self.inner.ask(requests)
+        return MeteredJudge(judge, config, self.meter, self.check)
