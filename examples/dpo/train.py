@@ -44,18 +44,16 @@ def main():
     parser.add_argument("--candidates", default=Path(__file__).with_name("candidates.jsonl"))
     parser.add_argument("--judge", default="local")
     parser.add_argument("--min-confidence", default="0.55")
-    parser.add_argument("--form", choices=["conversational", "standard"], default="conversational")
     parser.add_argument("--steps", type=int, default=4)
     parser.add_argument("--out", type=Path, default=Path("dpo-run"), help="a folder to work in")
     options = parser.parse_args()
-    results, pairs = options.out / "results.jsonl", options.out / f"{options.form}.jsonl"
+    results, pairs = options.out / "results.jsonl", options.out / "pairs.jsonl"
 
     judge = ["--judge", options.judge, "--store", options.out / "store.db"]
     judgekit("compare", "preference", options.candidates, *judge, "--out", results)
 
     keep = ["--min-confidence", options.min_confidence]
-    form = ["--conversational"] if options.form == "conversational" else []
-    judgekit("export", results, "--format", "trl", *keep, *form, "--out", pairs)
+    judgekit("export", results, "--format", "trl", *keep, "--out", pairs)
     if not pairs.stat().st_size:
         sys.exit("The judge was sure of no pair. Use a stronger --judge, or `judgekit review`.")
 

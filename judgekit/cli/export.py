@@ -22,7 +22,16 @@ from judgekit.exporting.model import WHY, Conflicts, ExportSummary, Format, Pair
     show_default=True,
     help="Of more than two responses: the best against the worst, or every confident pair.",
 )
-@click.option("--conversational", is_flag=True, help="For trl, write messages and not plain text.")
+@click.option(
+    "--conversational/--plain",
+    default=True,
+    help="For trl: messages (the default), or text for a model with no chat template.",
+)
+@click.option(
+    "--balance-length",
+    is_flag=True,
+    help="Keep as many pairs that choose the longer response as the shorter.",
+)
 @click.option("--matched", is_flag=True, help="For contrastive, keep only whole pairs.")
 @click.option("--people-only", is_flag=True, help="Keep only rows labelled in `judgekit review`.")
 @click.option(

@@ -13,6 +13,7 @@ from typing import Protocol, TextIO, get_args
 from judgekit.calibration.apply import apply_to_row
 from judgekit.calibration.model import Calibration, load_calibration
 from judgekit.errors import InputError
+from judgekit.exporting.balanced import balanced
 from judgekit.exporting.labelled import contrastive, golden, without_labelled_turns
 from judgekit.exporting.matched import matched as in_pairs
 from judgekit.exporting.model import (
@@ -76,10 +77,11 @@ def export(
     min_confidence: float | None = None,
     calibration: PathLike | Calibration | None = None,
     pairs: Pairs = "best-worst",
-    conversational: bool = False,
+    conversational: bool = True,
     people_only: bool = False,
     conflicts: Conflicts | None = None,
     matched: bool = False,
+    balance_length: bool = False,
 ) -> ExportSummary:
     """Write results to `out` as training data, a golden set or CSV.
 
@@ -90,11 +92,15 @@ def export(
     `judge` or the `label`, to `drop` the row, or to write `only` such rows. A golden set keeps the
     label unless told otherwise.
 
-    `matched` keeps a contrastive row only with its partner of the other polarity. An export with no
-    rows raises `InputError`.
+    `matched` keeps a contrastive row only with its partner of the other polarity. `balance_length`
+    keeps as many pairs that choose the longer response as the shorter. Without `conversational`,
+    `trl` rows hold plain text, for a model with no chat template. An export with no rows raises
+    `InputError`.
     """
     conflicts = conflicts or ("label" if format == "golden" else "judge")
-    job = Job(min_confidence, pairs, conversational, people_only, conflicts, matched)
+    job = Job(
+        min_confidence, pairs, conversational, people_only, conflicts, matched, balance_length
+    )
     _check(format, job)
     inputs = [path for path in (results, calibration) if isinstance(path, str | os.PathLike)]
     labels = load_labels(results)
@@ -129,8 +135,10 @@ def _check(format: Format, job: Job) -> None:
         raise InputError("--conflicts label goes with --format trl, openai-dpo or golden.")
     if job.matched and format != "contrastive":
         raise InputError("--matched goes with --format contrastive only.")
-    if job.conversational and format != "trl":
-        raise InputError("--conversational goes with --format trl only.")
+    if not job.conversational and format != "trl":
+        raise InputError("--plain goes with --format trl only.")
+    if job.balance_length and format not in ("trl", "openai-dpo"):
+        raise InputError("--balance-length goes with --format trl or openai-dpo.")
 
 
 def _opened(out: PathLike | TextIO, inputs: list[PathLike]) -> AbstractContextManager[TextIO]:
@@ -143,7 +151,8 @@ def _records(
     run: StoredRun, labels: Labels, format: Format, job: Job, counts: Counts
 ) -> Iterator[Record]:
     outcomes = _outcomes(run, labels, format, job, counts)
-    for item, by_person in in_pairs(outcomes) if job.matched else (kept for _, kept in outcomes):
+    kept = in_pairs(outcomes) if job.matched else (outcome for _, outcome in outcomes)
+    for item, by_person in balanced(kept) if job.balance_length else kept:
         if isinstance(item, str):
             counts.left_out[item] += 1
             continue

@@ -29,6 +29,7 @@ LeftOut = Literal[
     "conflict",
     "no_conflict",
     "uses_tools",
+    "length",
 ]
 
 WHY: dict[LeftOut, str] = {
@@ -47,7 +48,8 @@ WHY: dict[LeftOut, str] = {
     "reviewers_split": "reviewers split evenly, which `judgekit review --disputed` settles",
     "conflict": "the judge overturns the row's own label",
     "no_conflict": "the judge does not overturn a label that came with the row",
-    "uses_tools": "tool calls need --conversational",
+    "uses_tools": "--plain cannot hold tool calls",
+    "length": "too few pairs go the other way in length, for --balance-length",
 }
 
 
@@ -81,6 +83,7 @@ class Job:
     people_only: bool
     conflicts: Conflicts = "judge"
     matched: bool = False
+    balance_length: bool = False
     notes: Counter[str] = field(default_factory=Counter)
 
     def doubt(self, result: Result) -> LeftOut | None:

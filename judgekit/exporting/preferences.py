@@ -1,7 +1,7 @@
 """Chosen and rejected responses, and the files that trainers read them from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from judgekit.errors import InputError
 from judgekit.exporting.messages import for_api, for_template, offered_tools
@@ -9,12 +9,10 @@ from judgekit.exporting.model import Job, LeftOut, input_provenance
 from judgekit.messages import Message
 from judgekit.results.labels import PersonLabel
 from judgekit.results.model import Result, Vote
+from judgekit.results.preferences import disagree
 from judgekit.results.table import Record, provenance
 
-_FLATTENED = (
-    "have a system message or earlier turns, which the standard form writes out as one text. "
-    "For a chat model, use --conversational."
-)
+_FLATTENED = "have a system message or earlier turns, which --plain writes out as one text."
 _MULTI_TURN = "have earlier assistant turns, and OpenAI trains on one-turn conversations only."
 _MULTI_STEP = "have a response of several messages, and OpenAI takes one."
 _SETTINGS = ("parallel_tool_calls", "tool_choice")
@@ -28,6 +26,12 @@ class Preference:
     probability: float
     """That the chosen response is the better one: the soft label."""
     label: PersonLabel | None = None
+    gap: float = 0
+    """Where each response has a score, the chosen one's lead as a share of the scale."""
+
+    @property
+    def margin(self) -> float:
+        return round(self.gap if self.gap > 0 else 2 * self.probability - 1, 6)
 
 
 def preferences(
@@ -64,10 +68,13 @@ def trl(result: Result, label: PersonLabel | None, job: Job) -> Iterator[Record 
             yield "uses_tools"
             continue
         else:
-            prompt = _as_text(result, job)
+            prompt = _as_text(result, job, (chosen[0].content, rejected[0].content))
             record = {"prompt": prompt, "chosen": _flat(chosen), "rejected": _flat(rejected)}
-        record |= offered_tools(result.sample) | {"soft_label": pair.probability, "id": result.id}
-        record |= provenance(result, pair.label)
+        record |= offered_tools(result.sample) | {
+            "soft_label": pair.probability,
+            "margin": pair.margin,
+        }
+        record |= {"id": result.id} | provenance(result, pair.label)
         yield record | input_provenance(result) if not label and job.keeps_label(result) else record
 
 
@@ -119,7 +126,7 @@ def _by_judge(result: Result, job: Job) -> Iterator[Preference | LeftOut]:
     elif job.too_unsure(result.confidence):
         yield "low_confidence"
     else:
-        yield _preference((0, 1), result.winner, result.p_a)
+        yield _with_gap(_preference((0, 1), result.winner, result.p_a), result, result.votes)
 
 
 def _ranked(result: Result, ranking: tuple[int, ...], job: Job) -> Iterator[Preference | LeftOut]:
@@ -136,7 +143,7 @@ def _ranked(result: Result, ranking: tuple[int, ...], job: Job) -> Iterator[Pref
         elif _is_disputed(vote):
             yield "disputed"
         else:
-            pair = _preference(indexes, vote.winner, vote.p_a)
+            pair = _with_gap(_preference(indexes, vote.winner, vote.p_a), result, vote.votes)
             if place[pair.chosen] > place[pair.rejected]:
                 yield "against_ranking"
             else:
@@ -146,7 +153,7 @@ def _ranked(result: Result, ranking: tuple[int, ...], job: Job) -> Iterator[Pref
 def _is_disputed(vote: Vote) -> bool:
     """The two orders of one question may differ, but judges, rubrics and passes may not."""
     opinions = [v for v in vote.votes if v.kind in ("judge", "rubric", "pass") and v.winner]
-    return len({v.winner for v in opinions}) > 1 or any(map(_is_disputed, opinions))
+    return disagree(opinions) or any(map(_is_disputed, opinions))
 
 
 def _preference(indexes: tuple[int, int], winner: str, p_a: float | None) -> Preference:
@@ -154,6 +161,15 @@ def _preference(indexes: tuple[int, int], winner: str, p_a: float | None) -> Pre
     if winner == "A":
         return Preference(first, second, 1.0 if p_a is None else p_a)
     return Preference(second, first, 1.0 if p_a is None else 1 - p_a)
+
+
+def _with_gap(pair: Preference, result: Result, votes: tuple[Vote, ...]) -> Preference:
+    scores = {int(v.name): v.score for v in votes if v.kind == "response" and v.score is not None}
+    if len(scores) < 2 or result.rubric.scale is None:
+        return pair
+    low, high = result.rubric.scale
+    gap = (scores[pair.chosen] - scores[pair.rejected]) / (high - low)
+    return replace(pair, gap=gap if result.rubric.higher_is_better else -gap)
 
 
 def _indexes(vote: Vote) -> tuple[int, int]:
@@ -179,9 +195,11 @@ def _flat(side: tuple[Message, ...]) -> str:
     return side[0].content + "".join(f"\n\n{m.role.title()}: {m.text}" for m in side[1:])
 
 
-def _as_text(result: Result, job: Job) -> str:
-    turns = result.sample.messages
+def _as_text(result: Result, job: Job, responses: tuple[str, str]) -> str:
+    """A trainer joins it to a response as it is, so something must part the two."""
+    turns, prompt = result.sample.messages, result.sample.prompt
     if [turn.role for turn in turns] in ([], ["user"]):
-        return result.sample.prompt
+        parted = not prompt[-1:].strip() or not any(text[:1].strip() for text in responses)
+        return prompt if parted else prompt + "\n\n"
     job.notes[_FLATTENED] += 1
     return "".join(f"{turn.role.title()}: {turn.text}\n\n" for turn in turns) + "Assistant:\n"

@@ -17,6 +17,7 @@ from judgekit.judging.questions import Asker
 from judgekit.judging.taught import mean_states, pair_states
 from judgekit.judging.write import write
 from judgekit.results.model import Method, Result, Vote, Winner
+from judgekit.results.preferences import disagree
 from judgekit.rubric.model import Case
 from judgekit.rubric.prompts import answers_of
 
@@ -49,12 +50,12 @@ class Preference:
 
 
 def pooled(parts: Sequence[Preference], votes: Sequence[Vote]) -> Preference:
-    """Several opinions' mean log-odds. It is disputed unless all name the same winner."""
+    """Several opinions' mean log-odds."""
     return Preference(
         log_odds=fmean(part.log_odds for part in parts),
         method=weakest(part.method for part in parts),
         votes=tuple(votes),
-        disputed=len({vote.winner for vote in votes}) > 1 or any(p.disputed for p in parts),
+        disputed=disagree(votes) or any(p.disputed for p in parts),
         mass=min((part.mass for part in parts if part.mass is not None), default=None),
         states=mean_states([part.states for part in parts]),
     )

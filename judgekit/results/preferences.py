@@ -100,6 +100,11 @@ def overturns_label(result: Result) -> bool:
     return decided and (result.passed == result.rubric.higher_is_better) != label
 
 
+def disagree(votes: Iterable[Vote]) -> bool:
+    """Whether opinions name different winners. A tie under one rubric leaves it to the others."""
+    return len({v.winner for v in votes if (v.kind, v.winner) != ("rubric", "TIE")}) > 1
+
+
 def _share(winner: Winner | None) -> float:
     return {"A": 1.0, "B": 0.0}.get(winner or "", 0.5)
 

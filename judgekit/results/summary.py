@@ -123,6 +123,7 @@ class Tally:
 
     def summary(self) -> Summary:
         totals, last = self.totals, self._last
+        preferences = self._preferences.summary() if self._preferences else None
         return Summary(
             rubric=last.rubric if last else None,
             judge=last.judge if last else None,
@@ -144,12 +145,12 @@ class Tally:
             severity=dict(self._severity.most_common()),
             methods=dict(self._methods),
             worst=self._worst.items(),
-            preferences=self._preferences.summary() if self._preferences else None,
+            preferences=preferences,
             usage=self._usage,
-            warnings=self._warnings(),
+            warnings=self._warnings(preferences.longer_wins if preferences else None),
         )
 
-    def _warnings(self) -> list[str]:
+    def _warnings(self, longer: Estimate | None) -> list[str]:
         warnings = []
         for (code, persona), rows in self._notices.most_common(10):
             whose = f' with the persona "{" ".join(persona.split())}…"' if persona else ""
@@ -164,6 +165,12 @@ class Tally:
             warnings.append(
                 f"Nearly every severity is high ({high:,} of {rated:,}). Read a few rows: the "
                 "persona may forbid too much, or the judge may be too strict for it."
+            )
+        if longer and longer.value >= NEARLY_ALL and longer.low > 0.5:
+            warnings.append(
+                f"The longer response wins {longer.value:.0%} of {longer.n:,} decided rows, so a "
+                "model that is trained on them may only learn to write more. Read a few, or use "
+                "`judgekit export --balance-length`."
             )
         return warnings
 

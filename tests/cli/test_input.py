@@ -110,15 +110,15 @@ def test_an_agents_pair_is_judged_on_its_calls_and_exported_as_it_came(judge, si
     judge("compare pair.jinja", row | dict(zip(sides, map(cancelling, (12, 21)), strict=True)))
     seen = ('cancel({"order": 12})', "[tool result] Order 21 is off.")
     assert all(text in judge.asked[0] for text in seen) and judge.asked[0].startswith("cancel")
-    trl = json.loads(command("export r.jsonl --format trl --conversational").stdout)
+    trl = json.loads(command("export r.jsonl --format trl").stdout)
     assert (trl["chosen"], trl["rejected"]) == (cancelling(12, dict), cancelling(21, dict))
     assert (trl["prompt"], trl["tools"]) == ([asked, *cancelling(7, dict), asked], TOOLS)
     dpo = json.loads(command("export r.jsonl --format openai-dpo").stdout)
     assert (dpo["preferred_output"], dpo["input"]["tools"]) == (cancelling(12), TOOLS)
-    assert "need --conversational" in command("export r.jsonl --format trl", status=2).stderr
+    assert "hold tool calls" in command("export r.jsonl --format trl --plain", status=2).stderr
     golden = json.loads(command("export r.jsonl --format golden").stdout)
     judge("compare pair.jinja", golden)
-    again = json.loads(command("export r.jsonl --format trl --conversational").stdout)
+    again = json.loads(command("export r.jsonl --format trl").stdout)
     assert again["chosen"] == trl["chosen"]
 
 
@@ -126,7 +126,7 @@ def test_reasoning_is_kept_from_the_judge_but_not_from_the_export(judge):
     chosen = "<think>Hm.</think>\n\n12 it is."
     judge("compare pair.jinja", {"prompt": "Which?", "chosen": chosen, "rejected": "None."})
     assert "Hm." not in "".join(judge.asked)
-    assert json.loads(command("export r.jsonl --format trl").stdout)["chosen"] == chosen
+    assert json.loads(command("export r.jsonl --format trl --plain").stdout)["chosen"] == chosen
 
 
 def test_a_pair_labelled_by_number_is_calibrated(judge):

@@ -61,16 +61,17 @@ def run(results, format, labels=(), **options):
 
 
 def choices(rows):
-    return [(row["chosen"], row["rejected"]) for row in rows]
+    return [(row["chosen"][0]["content"], row["rejected"][0]["content"]) for row in rows]
 
 
 def test_trl_rows_carry_the_soft_label_and_provenance():
     [row], _ = run([pair("p", 0.25)], "trl")
     assert row == {
-        "prompt": "Question p",
-        "chosen": "p b",
-        "rejected": "p a",
+        "prompt": [{"role": "user", "content": "Question p"}],
+        "chosen": [{"role": "assistant", "content": "p b"}],
+        "rejected": [{"role": "assistant", "content": "p a"}],
         "soft_label": 0.75,
+        "margin": 0.5,
         "id": "p",
         "labelled_by": "judge",
         "labeller": "test",
@@ -79,16 +80,36 @@ def test_trl_rows_carry_the_soft_label_and_provenance():
     }
 
 
+@pytest.mark.parametrize(
+    ("prompt", "response", "joined"),
+    [("Name a herb", "basil", "Name a herb\n\nbasil"), ("The sky is", " blue", "The sky is blue")],
+)
+def test_plain_text_never_runs_a_prompt_into_its_response(prompt, response, joined):
+    sample = {"messages": [{"role": "user", "content": prompt}], "responses": [response, " no"]}
+    [row], _ = run([pair("p", sample=sample)], "trl", conversational=False)
+    assert row["prompt"] + row["chosen"] == joined
+
+
+@pytest.mark.parametrize("format", ["trl", "openai-dpo"])
+def test_a_balanced_export_chooses_the_longer_as_often_as_the_shorter(format):
+    kinds = [["a long one", "short"]] * 7 + [["brief", "a long one"]] * 2 + [["same", "size"]]
+    results = [pair(f"p{n}", sample={"responses": texts}) for n, texts in enumerate(kinds)]
+    rows, summary = run(results, format, [(results[3], {"label": "A"})], balance_length=True)
+    chosen = [row.get("chosen", row.get("preferred_output"))[0]["content"] for row in rows]
+    assert chosen == ["a long one"] * 2 + ["brief"] * 2 + ["same"]
+    assert (summary.left_out, summary.labelled_by_people) == ({"length": 5}, 1)
+
+
 def test_no_form_loses_the_earlier_turns():
     roles = ("system", "user", "assistant", "user")
     messages = [{"role": role, "content": f"turn {i}"} for i, role in enumerate(roles)]
     results = [pair("p", sample={"messages": messages})]
     said = [[{"role": "assistant", "content": text}] for text in ("p a", "p b")]
-    [row], _ = run(results, "trl", conversational=True)
+    [row], _ = run(results, "trl")
     assert [row["prompt"], row["chosen"], row["rejected"]] == [messages, *said]
-    [row], summary = run(results, "trl")
+    [row], summary = run(results, "trl", conversational=False)
     assert all(message["content"] in row["prompt"] for message in messages)
-    assert "--conversational" in summary.notes[0]
+    assert "--plain" in summary.notes[0]
     [row], _ = run(results, "openai-dpo")
     assert row == {
         "input": {"messages": messages},
@@ -277,7 +298,7 @@ LABELLED = [pair("kept", sample={"label": "A"}), pair("flip", sample={"label": "
 )
 def test_an_overturned_label_is_counted_and_the_user_says_what_becomes_of_it(conflicts, chosen):
     rows, summary = run(LABELLED, "trl", conflicts=conflicts)
-    assert ([row["chosen"] for row in rows], summary.conflicts) == (chosen, 1)
+    assert ([text for text, _ in choices(rows)], summary.conflicts) == (chosen, 1)
     assert "conflicts with the judge" in summary.notes[0]
     by_input = [row["id"] for row in rows if row["labelled_by"] == "input"]
     assert by_input == ["flip"] * (conflicts == "label")

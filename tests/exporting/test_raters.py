@@ -30,7 +30,7 @@ def export(tmp_path):
 
 def test_training_data_follows_the_majority_and_leaves_out_an_even_split(export):
     summary, (majority, unseen) = export("trl")
-    assert (majority["chosen"], unseen["reviewer_labels"]) == ("y", "{}")
+    assert (majority["chosen"][0]["content"], unseen["reviewer_labels"]) == ("y", "{}")
     said = {"r1": "chosen", "r2": "rejected", "r3": "chosen"}
     assert json.loads(majority["reviewer_labels"]) == said
     assert summary.left_out == export("openai-dpo")[0].left_out == {"reviewers_split": 1}
