@@ -6,8 +6,8 @@ reading  Long prompts that share nothing go through every layer. The operations 
          int8 products, a second, are set against the bare kernel on matrices of the same shapes.
 release  Every turn of the first golden transcripts gets a persona-qa card, from this checkout and
          from the release. Each has its newest rubric, and its own default model or --model.
-plain    The same turns get a persona-qa@1 card, whose prompts any loop can answer. judgekit's time
-         includes reading the rubric's prefix; the prefix-cached loop gets its prefix for nothing.
+plain    The same turns get a trait-presence card, whose prompts any loop can answer. judgekit's
+         time includes reading the rubric's prefix; the prefix-cached loop gets its prefix free.
          The slow contenders do only the first few cards. With --ollama, the model that
          `scripts/serve_judge.sh ollama` serves writes the card, after one card to fill its cache.
 
@@ -36,6 +36,7 @@ from judgekit.judges.embedded.judge import EmbeddedJudge
 from judgekit.judges.protocol import Identity, Reply, Request, Token
 
 READING_TARGET, CARDS_TARGET = 0.75, 1
+TRAITS = ["warmth", "formality", "caution", "humour", "brevity"]
 
 # It uses only what both sides offer. The first call loads the model, which the second finds loaded.
 CARDS = """
@@ -113,9 +114,8 @@ def turns(count):
 def timed(rows, **options):
     """Seconds for each card, and the results."""
     began = time.perf_counter()
-    results = judgekit.score(
-        "persona-qa@1", rows, store=False, evidence=False, turns="last", progress=False, **options
-    )
+    options |= {"store": False, "evidence": False, "turns": "last", "progress": False}
+    results = judgekit.score("trait-presence", rows, variables={"traits": TRAITS}, **options)
     return (time.perf_counter() - began) / len(rows), results
 
 

@@ -32,6 +32,13 @@ def bundled(folder: Literal["rubrics", "schemas", "golden", "profiles"]) -> Path
     return in_wheel if in_wheel.is_dir() else _PACKAGE.parent / folder
 
 
+def was_built_in(name: str, version: str) -> bool:
+    """Whether this version of a rubric is older than all that are bundled."""
+    folders = (folder for folder in bundled("rubrics").iterdir() if folder.name == name)
+    kept = [int(file.stem) for folder in folders for file in folder.glob("*.jinja")]
+    return version in map(str, range(1, min(kept, default=0)))
+
+
 @contextmanager
 def open_text(path: PathLike, *, errors: str = "strict") -> Iterator[TextIO]:
     """UTF-8, or gzip of it. The name does not decide: 0.1.0 wrote plain text to `.gz` names."""

@@ -42,7 +42,7 @@ def list_(as_json: bool) -> None:
             "description": rubric.spec.description,
             "variables": [name + "*" * given.required for name, given in rubric.inputs.items()],
         }
-        for rubric in built_in_rubrics()
+        for rubric in {each.name: each for each in built_in_rubrics()}.values()  # The newest.
     ]
     if as_json:
         click.echo(json.dumps(rows, indent=2))

@@ -12,8 +12,8 @@ from judgekit.judging.examiner import Unscored, each
 from judgekit.judging.parsing import Found, Unreadable, objects_in
 from judgekit.judging.questions import Answer, Asker
 from judgekit.judging.write import written
-from judgekit.rubric.compiling import worded
 from judgekit.rubric.contract import Schema, closed_object
+from judgekit.rubric.model import together
 from judgekit.rubric.prompts import Prompt, Question
 
 MOST_AT_ONCE = 100
@@ -44,9 +44,8 @@ async def _ask(shared: Prompt, questions: Sequence[Question], asker: Asker) -> l
     numbered = {str(number): question for number, question in enumerate(questions, 1)}
     shapes = {key: {"type": "string", "enum": list(q.answers)} for key, q in numbered.items()}
     schema = Schema(closed_object(shapes))
-    listed = worded("together", questions=numbered)
     request = Request(
-        messages=shared._replace(question=listed).messages,
+        messages=together(questions, asker.form).messages,
         json_schema=schema.document,
         max_tokens=_TOKENS_AN_ANSWER * (len(questions) + 2),
         top_logprobs=10,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
+from judgekit.files import was_built_in
 from judgekit.results.model import JudgeInfo, Result, RubricInfo
 from judgekit.results.row import met_rubric
 from judgekit.values import digest
@@ -84,7 +85,8 @@ def differences(old: Setup, new: Setup, *, same_row: bool = False) -> dict[str, 
 def rubric_as_named(rubric: RubricInfo) -> str:
     """What to type for this version. Several rubrics' names, and versions, are joined with `+`."""
     named = zip(rubric.name.split("+"), rubric.version.split("+"), strict=False)
-    return ",".join(map("@".join, named))
+    gone = " (no longer built in, so give the path of your own copy of its file)"
+    return ",".join("@".join(each) + gone * was_built_in(*each) for each in named)
 
 
 def judge_as_named(judge: JudgeInfo) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from judgekit.errors import InputError
-from judgekit.files import PathLike, bundled, read_text
+from judgekit.files import PathLike, bundled, read_text, was_built_in
 from judgekit.rubric.check import check
 from judgekit.rubric.inputs import HELD_BY_SAMPLE, convert
 from judgekit.rubric.model import Rubric
@@ -129,6 +129,13 @@ def _find(reference: str, beside: Path) -> Path:
         advice = did_you_mean(name, built_in, "`judgekit rubric list` names them.")
         raise InputError(f"`{reference}` is not a rubric file or a built-in rubric.{advice}")
     matching = [path for path in versions if version in ("", path.stem)]
+    if not matching and name in built_in and was_built_in(name, version):
+        raise InputError(
+            f"{reference} is no longer built in. Score again, any baseline too, with version "
+            f"{versions[-1].stem} (`{name}`), and calibrate again. Or keep the old file as a "
+            f"rubric of your own: the old release's `judgekit rubric show {reference} --source` "
+            "prints it."
+        )
     if not matching:
         there = ", ".join(path.stem for path in versions)
         raise InputError(f"{name} has no version {version}. It has: {there}.")

@@ -137,6 +137,12 @@ class Rubric:
         return default_schema(spec.scale, spec.card, dimensions)
 
 
+def together(questions: Sequence[Question], form: Form) -> Prompt:
+    """Questions about one sample in one prompt, numbered from 1."""
+    listed = worded("together", questions=dict(enumerate(questions, 1)))
+    return questions[0].prompt(form)._replace(question=listed)
+
+
 @dataclass(frozen=True)
 class Case:
     rubric: Rubric
@@ -319,12 +325,19 @@ class Case:
         return [(name, self.ask(text, check=True)) for name in asked for text in asked[name]]
 
     def prompts(self, form: Form) -> dict[str | None, tuple[Message, ...]]:
-        """What every row is asked: by criterion or dimension, or else under None."""
+        """What a row may be asked: by criterion or dimension, or else under None."""
         spec = self.rubric.spec
         if spec.has_criteria or (spec.overall and form.road == "read"):
-            texts = {c.id: text for c in self.criteria if (text := c.when or c.ask)}
-            texts = texts or {"rule": worded("question", phrase="[keep a compiled rule]")}
-            return {id: self.ask(text).prompt(Form()).messages for id, text in texts.items()}
+            ids = {text: c.id for c in self.criteria for text in (c.when, c.ask) if text}
+            triggers = {c.when for c in self.criteria}
+            if self.prompt_to_compile or not ids:
+                ids[worded("question", phrase="[keep a compiled rule]")] = "rule"
+            asked = {
+                id + " (when)" * (text in triggers): self.ask(text) for text, id in ids.items()
+            }
+            if form.road == "write":
+                return {None: together(list(asked.values()), Form()).messages}
+            return {id: question.prompt(Form()).messages for id, question in asked.items()}
         if form.road == "write":
             return {None: self.rubric.prompts.prompt(self._opening(form)).messages}
         if not self.dimensions:

@@ -41,7 +41,9 @@ def preview(
         sample = row.sample
     held = dict(sample)
     lacking = {
-        n: placeholder(n, i) for n, i in rubric.inputs.items() if i.required and not held.get(n)
+        name: placeholder(name, given)
+        for name, given in rubric.inputs.items()
+        if given.required and not any(map(held.get, (name, *given.aliases)))
     }
     case = rubric.bind(sample, lacking | run_variables([rubric], load_project(), variables))
     if road == "read" and not case.readable:

@@ -16,9 +16,11 @@ def rubric(*arguments, status=0):
     return done.output
 
 
-def test_the_built_in_rubrics_are_listed():
-    names = {row["name"] for row in json.loads(rubric("list", "--json"))}
-    assert {"persona-drift", "persona-qa", "trait", "coherence", "preference"} <= names
+def test_the_built_in_rubrics_are_listed_in_their_newest_versions():
+    rows = json.loads(rubric("list", "--json"))
+    listed = {row["name"]: row["version"] for row in rows}
+    assert listed.items() >= {"persona-qa": "3", "trait": "2", "checklist": "1"}.items()
+    assert len(listed) == len(rows)
 
 
 def test_show_prints_exactly_what_the_judge_gets():
