@@ -6,7 +6,7 @@ from judgekit.rubric.prompts import Form
 from judgekit.samples.model import Sample
 from tests.support.rubrics import FIVE, write_rubric
 
-VARIABLES = {"trait": "evil", "traits": ["wit", "warmth"], "reference": "So"}
+VARIABLES = {"trait": "evil", "traits": ["wit", "warmth"], "reference": "So", "criteria": "Kind."}
 
 
 def prompts(rubric, text, road="read"):
