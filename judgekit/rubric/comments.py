@@ -67,7 +67,7 @@ def _masked(text: str) -> list[str]:
 def _places(text: str, ids: Sequence[str]) -> Iterator[tuple[int, Place]]:
     """Each key and list item, after the number of its line."""
 
-    def within(node: yaml.Node, place: Place) -> Iterator[tuple[int, Place]]:
+    def within(node: yaml.Node | None, place: Place) -> Iterator[tuple[int, Place]]:
         if isinstance(node, yaml.MappingNode):
             parts = [(key.value, key, value) for key, value in node.value]
         elif isinstance(node, yaml.SequenceNode):

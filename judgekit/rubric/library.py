@@ -14,7 +14,7 @@ from judgekit.files import PathLike, bundled, read_text, was_built_in
 from judgekit.rubric.check import check
 from judgekit.rubric.inputs import HELD_BY_SAMPLE, convert
 from judgekit.rubric.model import Rubric
-from judgekit.rubric.rules_file import SUFFIXES, as_rubric
+from judgekit.rubric.rules_file import as_rubric, is_rules_file
 from judgekit.rubric.source import VERSION, RubricSource
 from judgekit.rubric.spec import Input
 from judgekit.samples.trait_files import trait_variables
@@ -99,7 +99,7 @@ def _load_built_in(path: Path) -> Rubric:
 
 
 def _load(path: Path, model: type[BaseModel] | None = None) -> Rubric:
-    source = as_rubric(path) if path.suffix.lower() in SUFFIXES else RubricSource.read(path)
+    source = as_rubric(path) if is_rules_file(path) else RubricSource.read(path)
     spec = source.spec()
     if spec.has_criteria and not source.body.strip():
         body = read_text(bundled("rubrics") / "criteria-1.jinja")

@@ -7,7 +7,8 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from rapidfuzz import fuzz
-from ruamel.yaml import YAML, CommentedMap, CommentedSeq
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from judgekit.rubric.comments import put_comments, take_comments

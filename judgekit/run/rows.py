@@ -168,7 +168,7 @@ class Rows:
     def _grades_each_turn(self, sample: Sample) -> bool:
         """In a replay, every reply is the tested assistant's, and any may break a rule."""
         if self.settings.turns or self.pairs or self.settings.follows_labels:
-            return self.settings.turns == "each"
+            return bool(self.settings.turns == "each")
         return "replay" in sample.extra and is_rules_file(self.rubrics[0].source.path)
 
     def _checks_never(self) -> bool:
