@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from typing import Protocol, TextIO, get_args
@@ -26,12 +26,12 @@ from judgekit.exporting.model import (
     Outcome,
     Pairs,
 )
-from judgekit.exporting.preferences import openai_dpo, trl
+from judgekit.exporting.preferences import openai_dpo, overturns, trl, without_pairs
 from judgekit.exporting.raters import with_raters
 from judgekit.exporting.table import table_row, write_csv
 from judgekit.files import PathLike, atomic_write
 from judgekit.results.files import ResultSource
-from judgekit.results.labels import Labels, PersonLabel, labels_path, load_labels
+from judgekit.results.labels import Labels, PersonLabel, Ratings, labels_path, load_labels, topic_of
 from judgekit.results.model import Result
 from judgekit.results.preferences import overturns_label
 from judgekit.results.stored import StoredRun
@@ -59,6 +59,7 @@ _OF_CONFLICTS: dict[Conflicts, str] = {
     "drop": "They are left out.",
     "only": "No others are written.",
 }
+_OTHER_PAIRS = "have labels for several pairs of their ranking, and CSV holds only the latest."
 
 
 @dataclass
@@ -67,6 +68,8 @@ class Counts:
     by_people: int = 0
     conflicts: int = 0
     left_out: Counter[LeftOut] = field(default_factory=Counter)
+    unused: set[str] = field(default_factory=set)
+    """The ids of people's labels that have fitted no row so far."""
 
 
 def export(
@@ -108,7 +111,11 @@ def export(
         inputs.append(labels_path(results))
     fitted = None if calibration is None else load_calibration(calibration)
     run = StoredRun(results, calibrate=partial(apply_to_row, fitted) if fitted else None)
-    counts = Counts()
+    counts = Counts(
+        unused={
+            label.label_id for label in labels if label.against is None and label.criterion is None
+        }
+    )
     with _opened(out, inputs) as file:
         records = _records(run, labels, format, job, counts)
         _write(records, file, format)
@@ -167,18 +174,30 @@ def _outcomes(
 ) -> Iterator[tuple[Result, Outcome]]:
     rows = (without_labelled_turns(r, labels) if format == "golden" else r.results for r in run)
     for result in chain.from_iterable(rows):
-        ratings = labels.ratings(result)
-        label = ratings.decided
+        ratings, *earlier = labels.pairs(result) or [Ratings()]
+        if ratings:
+            counts.unused -= {label.label_id for label in labels.about(topic_of(result))}
         conflict = not ratings and overturns_label(result)
         counts.conflicts += conflict
         if why := _unwanted(job, reviewed=bool(ratings), conflict=conflict):
             yield result, Outcome(why)
             continue
-        convert = partial(_CONVERTERS[format], result, job=job)
-        for item in with_raters(convert, ratings, format) if labels else convert(None):
-            yield result, Outcome(item, by_person=label is not None)
-            if not isinstance(item, str):
-                label = None  # Of a ranking's pairs, only the first is the person's.
+        if format == "csv":
+            job.notes[_OTHER_PAIRS] += bool(earlier)
+            earlier = []
+        for said in (ratings, *earlier):
+            label = said.decided
+            # A ranking's other pairs go with its latest label, unless a person overturned one.
+            alone = said is not ratings or any(overturns(result, each) for each in earlier)
+            convert = partial(
+                _CONVERTERS[format],
+                without_pairs(result, earlier),
+                job=replace(job, people_only=True) if alone else job,
+            )
+            for item in with_raters(convert, said, format) if labels else convert(None):
+                yield result, Outcome(item, by_person=label is not None)
+                if not isinstance(item, str):
+                    label = None  # Of a ranking's pairs, only the first is the person's.
 
 
 def _unwanted(job: Job, *, reviewed: bool, conflict: bool) -> LeftOut | None:
@@ -220,6 +239,11 @@ def _notes(run: StoredRun, job: Job, counts: Counts) -> Iterator[str]:
         yield (
             f"{counts.conflicts:,} of the rows came with a label that conflicts with the judge's "
             f"verdict. {_OF_CONFLICTS[job.conflicts]}"
+        )
+    if counts.unused:
+        yield (
+            f"{len(counts.unused):,} of the reviewers' labels are not used, since no row has their "
+            "text and criterion now."
         )
     if missing := run.missing_rows:
         yield f"The run is unfinished, by {missing:,} of its rows. Run it again, then export again."

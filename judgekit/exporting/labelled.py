@@ -19,7 +19,7 @@ _BY_JUDGE = (
     "this one. --people-only leaves them out."
 )
 _WHOLE = "are labelled as whole conversations, which calibrate reads with --turns each."
-_LABEL_FIELDS = ("label", "raw_label", "labels", "human_labels", "reviewer_labels")
+_LABEL_FIELDS = ("label", "raw_label", "labels", "human_labels", "reviewer_labels", "first_label")
 _UNGATED = "were scored with min_coherence=0, so incoherent ones may be among them."
 
 

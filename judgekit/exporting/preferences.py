@@ -1,13 +1,13 @@
 """Chosen and rejected responses, and the files that trainers read them from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from judgekit.errors import InputError
 from judgekit.exporting.messages import for_api, for_template, offered_tools
 from judgekit.exporting.model import Job, LeftOut, input_provenance
 from judgekit.messages import Message
-from judgekit.results.labels import PersonLabel
+from judgekit.results.labels import PersonLabel, Ratings
 from judgekit.results.model import Result, Vote
 from judgekit.results.preferences import disagree
 from judgekit.results.table import Record, provenance
@@ -97,6 +97,20 @@ def openai_dpo(result: Result, label: PersonLabel | None, job: Job) -> Iterator[
         }
 
 
+def overturns(result: Result, said: Ratings) -> bool:
+    """Whether people put two responses in another order than the ranking does."""
+    order = said.decided and said.decided.preference
+    ranking = result.ranking
+    return bool(order and ranking and ranking.index(order[0]) > ranking.index(order[1]))
+
+
+def without_pairs(result: Result, rated: Sequence[Ratings]) -> Result:
+    """Without the judge's votes on the pairs that people have labelled."""
+    names = {name for said in rated for label in said.labels for name in _names(label.pair)}
+    votes = (vote for vote in result.votes if vote.name not in names)
+    return result.replace(votes=tuple(votes)) if names else result
+
+
 def _by_input(result: Result) -> Iterator[Preference | LeftOut]:
     label = str(result.sample.label)
     yield "tie" if label == "TIE" else _preference((0, 1), label, None)
@@ -109,11 +123,9 @@ def _by_person(result: Result, label: PersonLabel, job: Job) -> Iterator[Prefere
     chosen, rejected = label.preference
     yield Preference(chosen, rejected, 1.0, label)
     # The rest of a ranking is trusted only if the person bore it out.
-    ranking = result.ranking or ()
-    agreed = len(ranking) > 2 and ranking.index(chosen) < ranking.index(rejected)
-    if agreed and job.pairs == "all" and not job.people_only:
-        others = (vote for vote in result.votes if vote.name not in _names(label.pair))
-        yield from _ranked(result.replace(votes=tuple(others)), ranking, job)
+    ranking, said = result.ranking or (), Ratings((label,))
+    if len(ranking) > 2 and job.pairs == "all" and not (job.people_only or overturns(result, said)):
+        yield from _ranked(without_pairs(result, [said]), ranking, job)
 
 
 def _by_judge(result: Result, job: Job) -> Iterator[Preference | LeftOut]:

@@ -18,15 +18,17 @@ def with_raters(
     """A row on which reviewers split evenly has no label, and the judge's does not stand in."""
     decided, said = ratings.decided, {label.reviewer: label.label for label in ratings.labels}
     split = bool(ratings) and decided is None
+    first = ratings.blind.decided
+    changed = {} if first == decided else {"first_label": first.label if first else "TIE"}
     if format == "csv":
         columns = {f"reviewers.{name}": label for name, label in said.items()}
         yield from _extended(convert(decided), {"disputed": ratings.disputed} | columns)
     elif format == "golden" and split:
         # Left out, it would make the reviewers seem to agree more than they do.
         for row in convert(ratings.labels[-1].replace(drawn=ratings.drawn)):
-            yield row if isinstance(row, str) else _unlabelled(row) | {FIELD: said}
+            yield row if isinstance(row, str) else _unlabelled(row) | {FIELD: said} | changed
     elif format == "golden":
-        yield from _extended(convert(decided), {FIELD: said} if said else {})
+        yield from _extended(convert(decided), ({FIELD: said} if said else {}) | changed)
     elif split:
         yield "reviewers_split"
     elif format == "openai-dpo":  # It takes no field of ours.

@@ -11,7 +11,7 @@ import os
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -68,6 +68,17 @@ class PersonLabel(_Entry):
     criterion: str | None = Field(default=None, exclude_if=lambda value: value is None)
     """The id of the one criterion that this is about, where true means `met`. It says nothing of
     the whole row."""
+    named: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    """The subject without the criterion's description, if it has one, which may be reworded."""
+    reason: str = Field(default="", exclude_if=lambda value: not value)
+    first_answer: bool | Winner | None = Field(default=None, exclude=True)
+    """Found on loading: another answer that this reviewer gave before the verdict was shown."""
+
+    @property
+    def blind(self) -> "PersonLabel":
+        if self.first_answer is None:
+            return self
+        return self.replace(label=self.first_answer, first_answer=None)
 
     def passes(self, result: Result) -> bool | None:
         """Whether the person would pass the row. None for a comparison."""
@@ -96,6 +107,7 @@ class Topic(NamedTuple):
     inputs: str | None
     against: str | None = None
     criterion: str | None = None
+    named: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +121,17 @@ class Ratings:
 
     def __bool__(self) -> bool:
         return bool(self.labels or self.settlement)
+
+    @property
+    def blind(self) -> "Ratings":
+        """The first answers, which measure a judge: a later one may only follow its verdict."""
+        labels = tuple(label.blind for label in self.labels)
+        return replace(self, labels=labels, settlement=self.settlement and self.settlement.blind)
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        said = (*self.labels, *filter(None, [self.settlement]))
+        return tuple(f"{label.reviewer}: {label.reason}" for label in said if label.reason)
 
     @property
     def differ(self) -> bool:
@@ -134,10 +157,10 @@ class Labels:
     def __init__(self, labels: Iterable[PersonLabel] = ()) -> None:
         self._labels = tuple(labels)
         # Which of two replies shows more of a trait says nothing about either one alone.
-        self._by_topic: dict[Topic, list[PersonLabel]] = {}
-        for label in self._labels:
-            topic = Topic(label.subject, None, label.against, label.criterion)
-            self._by_topic.setdefault(topic, []).append(label)
+        self._places: dict[tuple[str | None, ...], list[int]] = {}
+        for place, label in enumerate(self._labels):
+            key = label.named or label.subject, label.against, label.criterion
+            self._places.setdefault(key, []).append(place)
 
     def __iter__(self) -> Iterator[PersonLabel]:
         return iter(self._labels)
@@ -146,11 +169,23 @@ class Labels:
         return len(self._labels)
 
     def about(self, topic: Topic) -> list[PersonLabel]:
-        found = self._by_topic.get(topic._replace(inputs=None), ())
+        keys = ((each, topic.against, topic.criterion) for each in (topic.subject, topic.named))
+        found = (
+            self._labels[at] for at in sorted(n for k in keys for n in self._places.get(k, ()))
+        )
         return [label for label in found if label.inputs in (None, topic.inputs)]
 
     def ratings(self, result: Result) -> Ratings:
         return ratings_of(self.about(topic_of(result)), result.id) if self._labels else Ratings()
+
+    def pairs(self, result: Result) -> list[Ratings]:
+        """What people said of each pair of a ranking, since a rerun may put another before them.
+
+        The pair that `ratings` gives comes first.
+        """
+        found = self.about(topic_of(result)) if self._labels else []
+        pairs = dict.fromkeys(label.pair for label in reversed(found))
+        return [ratings_of((one for one in found if one.pair == p), result.id) for p in pairs]
 
     def criteria(self, result: Result) -> dict[str, Ratings]:
         """What people said of the result's single criteria, by id."""
@@ -168,18 +203,27 @@ def ratings_of(labels: Iterable[PersonLabel], id: str) -> Ratings:
         return Ratings()
     # Another judge may rank other responses best and worst, and "A" then means another text.
     found = [label for label in found if label.pair == found[-1].pair]
-    blind = {_rater(label.reviewer): label for label in found if label.drawn != "disputed"}
-    settlements = (label for label in reversed(found) if label.drawn == "disputed")
+    own = {_rater(label.reviewer): label for label in found if label.drawn != "disputed"}
+    settlement = next((label for label in reversed(found) if label.drawn == "disputed"), None)
+    if len(own) > 1 and len({label.label for label in own.values()}) == 1:
+        settlement = None  # The reviewers have come to agree, so there is nothing to settle.
     draws = {label.drawn for label in found if id == label.id or id in label.twins}
     drawn: Drawn = "random" if "random" in draws else "flagged" if draws else "duplicate"
-    return Ratings(tuple(blind.values()), next(settlements, None), drawn)
+    return Ratings(tuple(own.values()), settlement, drawn)
 
 
 def topic_of(result: Result, other: Result | None = None) -> Topic:
     """`other` is the second row of a blind pair."""
-    own = row_variables(result)
+    own, rubric = row_variables(result), result.rubric
+    described = [name for name in rubric.criterion if rubric.criterion.get(f"{name}_description")]
+    bare = rubric.criterion | {f"{name}_description": None for name in described}
     return Topic(
-        subject_of(result), digest(own) if own else None, subject_of(other) if other else None
+        subject_of(result),
+        digest(own) if own else None,
+        subject_of(other) if other else None,
+        named=subject_of(result.replace(rubric=rubric.replace(criterion=bare)))
+        if described
+        else None,
     )
 
 
@@ -214,6 +258,14 @@ def load_labels(results: ResultSource) -> Labels:
     # Whatever the order, so that copies of a file can be joined end to end.
     undone = {entry.label_id for entry in entries if isinstance(entry, Undo)}
     labels = {entry.label_id: entry for entry in entries if isinstance(entry, PersonLabel)}
+    # An undo takes back a label, but not the sight of the verdict.
+    first: dict[tuple[Any, ...], bool | Winner] = {}
+    for id, one in sorted(labels.items(), key=lambda pair: pair[1].time.timestamp()):
+        asked = one.named or one.subject, one.inputs, one.against, one.criterion, one.pair
+        answer = first.setdefault(
+            (*asked, _rater(one.reviewer), one.drawn == "disputed"), one.label
+        )
+        labels[id] = one if answer == one.label else one.replace(first_answer=answer)
     return Labels(label for id, label in labels.items() if id not in undone)
 
 

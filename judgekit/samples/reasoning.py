@@ -64,6 +64,13 @@ def without_reasoning(text: str, *, strict: bool = False) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def reasoning_in(text: str) -> str:
+    """What `without_reasoning` leaves out, with its marks."""
+    blocks = _blocks(text)
+    last_unopened = max((at for at, block in enumerate(blocks) if not block.opened), default=0)
+    return "\n\n".join(text[block.start : block.end].strip() for block in blocks[last_unopened:])
+
+
 def reasoning_end(text: str) -> int | None:
     """Where the last reasoning ends: 0 if there is none, and None if it never does."""
     last = (_blocks(text) or [_Block(0, 0)])[-1]

@@ -179,6 +179,19 @@ def test_a_ranking_is_used_only_where_a_person_bore_it_out(label, expected):
     assert (choices(rows), summary.labelled_by_people) == (expected, 1)
 
 
+def test_labels_of_several_pairs_of_one_ranking_are_all_exported():
+    said = [{"label": "B", "pair": (0, 2)}, {"label": "A", "pair": (0, 1)}]
+    rows, summary = run([ranked()], "trl", [(ranked(), each) for each in said], pairs="all")
+    assert (choices(rows), summary.labelled_by_people) == ([("w", "x"), ("y", "x"), ("y", "w")], 2)
+    assert [row["id"] for row in run([ranked()], "golden")[0]] == ["many:0-1", "many:0-2"]
+    assert "several pairs" in run([ranked()], "csv")[1].notes[0]
+
+
+def test_a_label_that_fits_no_row_is_counted():
+    _, summary = run([pair("p")], "trl", [(pair("gone"), {"label": "A"})])
+    assert "1 of the reviewers' labels are not used" in summary.notes[0]
+
+
 def test_a_calibration_softens_labels_and_flags_what_it_cannot_promise():
     calibration = make_calibration(labels="pairwise", min_confidence=0.8)
     rows, summary = run([pair("p", 1.0), pair("q", 0.8)], "trl", calibration=calibration)

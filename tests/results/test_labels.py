@@ -141,3 +141,12 @@ def test_a_label_of_one_criterion_says_nothing_of_the_row_or_of_another_criterio
     labels, row = load_labels(path), ROW.replace(criteria=rules)
     assert {id: said.decided.label for id, said in labels.criteria(row).items()} == {"brief": False}
     assert not labels.ratings(row)
+
+
+def test_reviewers_who_come_to_agree_outweigh_an_earlier_settlement(path):
+    label(path, True, reviewer="one")
+    label(path, False, reviewer="two")
+    label(path, False, "disputed", reviewer="three")
+    assert load_labels(path).ratings(ROW).decided.label is False
+    label(path, True, reviewer="two")
+    assert load_labels(path).ratings(ROW).decided.label is True

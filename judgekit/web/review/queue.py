@@ -81,7 +81,7 @@ def disputed_rows(path: PathLike) -> list[Item]:
         Item(result, "disputed", () if result.is_turn else row.turns, disputed_pair=pair_of(said))
         for row in RowReader(path)
         for result in row.results
-        if (said := labels.ratings(result)).differ
+        if (said := labels.ratings(result)).differ or said.settlement
     )
 
 

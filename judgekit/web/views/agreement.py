@@ -26,7 +26,7 @@ class Agreement(Value):
 
 
 class AgreementTally:
-    """Every reviewer's answer counts.
+    """Every reviewer's first answer counts.
 
     Against a majority the judge would be spared the rows on which people split, and its figure
     could not stand beside theirs.
@@ -38,6 +38,7 @@ class AgreementTally:
 
     def add(self, ratings: Ratings, verdict: Verdict | None, group: str) -> None:
         self._disputed += ratings.disputed
+        ratings = ratings.blind
         if pairs := list(combinations(ratings.labels, 2)):
             self._reviewers.add(fmean(one.label == other.label for one, other in pairs), group)
         answers = [ratings.settlement] if ratings.settlement else ratings.labels
@@ -77,7 +78,7 @@ def is_wrong(result: Result, ratings: Ratings) -> bool:
     """Whether the verdict goes against the reviewers' or, with none, the row's own label."""
     verdict = verdict_of(result, pair_of(ratings))
     if ratings:
-        decided = ratings.decided
+        decided = ratings.blind.decided
         return verdict is not None and decided is not None and decided.label != verdict
     own = own_label(result)
     return verdict is not None and own is not None and own != verdict

@@ -14,6 +14,7 @@ from judgekit.samples.turns import graded_indexes, history
 from judgekit.values import Value
 
 _SHORT = 40
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\{\s*\}|\[\s*\]|[][{},:]|[^][{},:"\s]+')
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\.")
 
 
@@ -91,6 +92,22 @@ def readable(text: str) -> str:
     return _ESCAPE.sub(letters, text) if text.lstrip().startswith(("{", "[")) else text
 
 
+def indented(text: str) -> str:
+    """Long JSON on several lines. It is not parsed and dumped, which would make 19.90 into 19.9."""
+    try:
+        if len(text) <= _SHORT or not isinstance(json.loads(text), dict | list):
+            return readable(text)
+    except (ValueError, RecursionError):
+        return readable(text)
+    parts, depth = [], 0
+    for token in _JSON_TOKEN.findall(text):
+        depth += (token in "{[") - (token in "}]")
+        line = "\n" + "  " * depth
+        after = line if token in ("{", "[", ",") else " " * (token == ":")
+        parts.append(line + token if token in "}]" else token + after)
+    return readable("".join(parts))
+
+
 def _lines(messages: Sequence[Message], ends: Sequence[int]) -> Iterator[Line]:
     tools: dict[str | None, str] = {}
     unanswered: list[str] = []
@@ -105,7 +122,7 @@ def _lines(messages: Sequence[Message], ends: Sequence[int]) -> Iterator[Line]:
             unanswered = [call.function.name for call in calls]
         yield Line(
             role=message.role,
-            text=readable(message.content) if message.role == "tool" else message.content,
+            text=indented(message.content) if message.role == "tool" else message.content,
             turn=bisect_left(ends, place) + 1,
             name=name,
             calls=tuple(f"{c.function.name}({readable(c.function.arguments)})" for c in calls),
