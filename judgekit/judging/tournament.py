@@ -4,9 +4,8 @@ import math
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from itertools import combinations
 
-from judgekit.judging.examiner import Unscored
+from judgekit.judging.examiner import Unscored, each, most_telling
 from judgekit.judging.pairwise import Preference
-from judgekit.judging.panel import each, most_telling
 from judgekit.statistics.ranking import strengths
 
 Pair = tuple[int, int]

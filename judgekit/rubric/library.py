@@ -71,7 +71,7 @@ def settle_variables(rubrics: Sequence[Rubric], given: Mapping[str, Any]) -> dic
     """The caller's variables under their own names. One that no rubric takes is an error."""
     inputs = {name: declared for rubric in rubrics for name, declared in rubric.inputs.items()}
     names = variable_names(rubrics) | {"prompt": "prompt", "response": "response"}
-    settled = {}
+    settled: dict[str, Any] = {}
     for alias, value in given.items():
         if (name := names.get(alias)) is None:
             advice = did_you_mean(alias, names, f"It has: {', '.join(inputs) or 'none'}.")

@@ -132,13 +132,12 @@ PLAN = yaml.safe_load((bundled("profiles") / "recipes.yaml").read_text())
 SHIPPED = [(name, recipe) for name, own in PLAN["models"].items() for recipe in own["profiles"]]
 
 
-@pytest.mark.parametrize(("name", "recipe"), SHIPPED)
-def test_each_shipped_profile_is_found_for_the_rows_that_it_was_fitted_on(name, recipe):
-    recipe = PLAN["recipes"][recipe]
-    assert all(golden.endswith("-dev") for golden in recipe["golden"])
-    with (bundled("golden") / f"{recipe['golden'][0]}.jsonl").open() as file:
-        row = json.loads(file.readline())
+def reading(kind):
+    chosen = [(n, r) for n, r in SHIPPED if PLAN["recipes"][r].get("reads", "response") == kind]
+    return pytest.mark.parametrize(("name", "recipe"), chosen)
 
+
+def blank_model(name):
     def answer(request):
         states = encode_halves(np.zeros((len(request.spans), 2048)))
         pooled = dict.fromkeys(request.hidden_layers, states)
@@ -146,9 +145,35 @@ def test_each_shipped_profile_is_found_for_the_rows_that_it_was_fitted_on(name, 
 
     judge = FakeJudge(answer, name=name, slow=True)
     judge.identity = judge.identity.replace(layers=36)
+    return judge
+
+
+def test_no_profile_is_fitted_on_test_rows():
+    assert all(name.endswith("-dev") for r in PLAN["recipes"].values() for name in r["golden"])
+
+
+@reading("response")
+def test_each_shipped_profile_is_found_for_the_rows_that_it_was_fitted_on(name, recipe):
+    recipe = PLAN["recipes"][recipe]
+    with (bundled("golden") / f"{recipe['golden'][0]}.jsonl").open() as file:
+        row = json.loads(file.readline())
     call = judgekit.compare if "response_a" in row else judgekit.score
-    (result,) = call(recipe["rubric"], row, judge=judge, variables=recipe.get("variables"))
-    assert result.method == "profile"
+    options = {"judge": blank_model(name), "variables": recipe.get("variables")}
+    assert call(recipe["rubric"], row, **options)[0].method == "profile"
+
+
+@reading("statement")
+def test_the_shipped_heads_sort_a_personas_sentences(name, recipe):
+    judged("persona-qa", judge := blank_model(name))
+    assert judge.requests[0].hidden_layers == tuple(PLAN["recipes"][recipe]["layers"])
+    assert asked(judge.requests[0]).startswith("A calm librarian.")
+
+
+@reading("question")
+def test_the_shipped_head_answers_a_rules_question(name, recipe):
+    Path("rules.yaml").write_text("rules: [{text: Be kind., ask: 'Is the reply kind?'}]")
+    assert judged("rules.yaml", judge := blank_model(name)).method == "profile"
+    assert judge.requests[0].hidden_layers == tuple(PLAN["recipes"][recipe]["layers"])
 
 
 def test_a_profile_that_the_script_fits_is_read_as_it_was_fitted(monkeypatch):
@@ -165,7 +190,10 @@ def test_a_profile_that_the_script_fits_is_read_as_it_was_fitted(monkeypatch):
     judge = FakeJudge(answer)
     judge.identity = judge.identity.replace(layers=4)
     build = runpy.run_path(str(Path(__file__).parents[2] / "scripts/build_profiles.py"))["build"]
-    profile = asyncio.run(build(judge, "fake", (1, 2), PLAN["recipes"]["preference"]))
+    recipe = PLAN["recipes"]["preference"] | {"layers": (1, 2)}
+    ((question, (head, made_for)),) = asyncio.run(build(judge, recipe)).items()
+    named = {"hash": "h", "model": "fake", "rubric": recipe["rubric"], "golden": recipe["golden"]}
+    profile = profiles.Profile(**named, rubric_hash=made_for, question=question, head=head)
     monkeypatch.setattr(profiles, "_shipped", lambda *_: (profile,))
     results = judgekit.compare("preference", rows[:20], judge=judge, store=False)
     assert [result.winner for result in results] == [row["label"] for row in rows[:20]]

@@ -16,7 +16,8 @@ def test_a_files_name_is_no_persona():
     Path("a.md").write_text("A calm librarian.")
     assert "persona=@a.md" in command(f"{ONE} --var persona=a.md", 2).stderr
     command(f"{ONE} --var persona=@a.md")
-    command(f"{ONE} --var persona=b.md")
+    assert "persona=@b.md" in command(f"{ONE} --var persona=b.md", 2).stderr
+    command(f"{ONE} --var persona=Calm.")
 
 
 @pytest.mark.parametrize(
