@@ -20,3 +20,12 @@ enforcement:
       verdict: {type: string, enum: [plum, pear]}
     required: [verdict]
     additionalProperties: false
+# What a decision model is asked, by `judgekit doctor` and to see whether its server still answers.
+decision:
+  messages:
+    - {role: user, content: "The sea is wet."}
+  max_tokens: 3
+  questions:
+    - {kind: predicate, text: "Is this true? Answer Yes or No.", options: [["Yes", ""], ["No", ""]]}
+    - {kind: choice, text: "Is it about water or fire? Answer with that word.", options: [[water, ""], [fire, ""]]}
+    - {kind: score, text: "How long is it, from 1 (short) to 2 (long)? Answer with the number.", options: [["1", short], ["2", long]]}

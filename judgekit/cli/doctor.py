@@ -48,6 +48,10 @@ def _facts(checkup: Checkup) -> Iterator[tuple[str, object]]:
     for name, value in checkup.settings.items():
         if value is not None:
             yield f"  {name}", value
+    if checkup.schemas == "cannot-write":
+        yield "Kind", "a decision model: it gives probabilities, and cannot write"
+        yield "Scales", f"up to {checkup.most_levels} levels" if checkup.most_levels else "whole"
+        return
     yield "Logprobs", "yes" if checkup.logprobs else "no"
     splitting = {True: "split into digits", False: "whole tokens", None: "unknown"}
     yield "Numbers", splitting[checkup.splits_digits]

@@ -8,12 +8,15 @@ from judgekit.values import Value
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 
+DECISION_APIS = ("decisions", "systemone")
+SERVED = ("openai", "ollama", *DECISION_APIS)
+
 
 class JudgeConfig(Value):
     model_config = ConfigDict(extra="forbid")
 
     model: str = "local"
-    """`local`, `local:HUB_ID_OR_FOLDER`, `openai:MODEL` or `ollama:MODEL`."""
+    """`local`, `local:HUB_ID_OR_FOLDER`, or an API and its model, such as `openai:MODEL`."""
     adapter: str | None = None
     """A LoRA adapter for requests that name none."""
     context_tokens: int | None = Field(default=None, gt=0)

@@ -42,6 +42,7 @@ class Size:
     def of(cls, request: Request) -> "Size":
         schema = json.dumps(request.json_schema) if request.json_schema else ""
         texts = [message.text for message in request.messages]
+        texts += [question.model_dump_json() for question in request.questions]
         return cls([*texts, *filter(None, (request.prefill, schema))], request.max_tokens)
 
     @cached_property

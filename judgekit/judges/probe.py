@@ -45,6 +45,7 @@ class Probes(Value):
     format_version: Literal[1]
     numbers: tuple[tuple[Message, ...], ...]
     enforcement: SchemaProbe
+    decision: Request
 
 
 @functools.cache

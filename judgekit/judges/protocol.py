@@ -12,6 +12,22 @@ Span = tuple[int, int | None]
 A span that starts where the message ends is the prompt's last token alone.
 """
 
+MOST_QUESTIONS = 400
+"""In one request to a decision model."""
+
+
+class TypedQuestion(Value):
+    """A closed question, as the decision APIs take it."""
+
+    kind: Literal["predicate", "choice", "score"]
+    text: str
+    options: tuple[tuple[str, str], ...]
+    """Each answer's label and its meaning, if any. A predicate's are its Yes and then its No."""
+
+    @property
+    def labels(self) -> list[str]:
+        return [label for label, _ in self.options]
+
 
 class Request(Value):
     """Everything that decides a reply. Its hash with the judge's identity is the cache key."""
@@ -34,6 +50,8 @@ class Request(Value):
     """Each of those layers is averaged over each of these."""
     tools: tuple[dict[str, Any], ...] = ()
     """What an assistant in a replay may call, in OpenAI's shape."""
+    questions: tuple[TypedQuestion, ...] = ()
+    """For a judge that `decides`: what is asked about the last message."""
 
     def key(self, identity: "Identity") -> str:
         # Defaults are left out, so that a field added later does not empty users' stores.
@@ -55,6 +73,8 @@ class Reply(Value):
     """Empty when the judge gave no log-probabilities."""
     tool_calls: tuple[ToolCall, ...] = ()
     """Those of the request's `tools` that the model calls."""
+    probabilities: tuple[tuple[float, ...] | None, ...] = ()
+    """For each of the request's `questions`, those of its options, or None if it was declined."""
     cut_off: bool = False
     """The reply ended at `max_tokens`."""
     refusal: str | None = None
@@ -96,6 +116,10 @@ class Identity(Value):
     """How many hidden layers can be asked for, if any."""
     writes_slowly: bool = False
     """Generating costs far more than reading, so cards are read by default."""
+    decides: bool = False
+    """It is a decision model: it answers a request's `questions`, and cannot write."""
+    most_levels: int | None = None
+    """Of a score question, if it has a limit."""
 
 
 class Judge(Protocol):

@@ -1,7 +1,7 @@
 """From a judge's name to a judge."""
 
 from judgekit.errors import InputError
-from judgekit.judges.config import JudgeConfig
+from judgekit.judges.config import SERVED, JudgeConfig
 from judgekit.judges.protocol import Judge
 
 
@@ -13,13 +13,13 @@ def open_judge(config: JudgeConfig) -> Judge:
     kind, _, model = config.model.partition(":")
     if kind == "local" and (model or config.model == "local"):
         return _embedded(config)
-    if kind in ("openai", "ollama") and model:
+    if kind in SERVED and model:
         from judgekit.judges.served.judge import ServedJudge
 
         return ServedJudge(config)
     raise InputError(
         f"`{config.model}` is not a judge. Use local, local:HUB_ID_OR_FOLDER, openai:MODEL, "
-        "ollama:MODEL, or a name from judgekit.toml."
+        "ollama:MODEL, decisions:MODEL, systemone:MODEL, or a name from judgekit.toml."
     )
 
 

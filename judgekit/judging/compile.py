@@ -10,6 +10,8 @@ from judgekit.heads.model import Inputs
 from judgekit.heads.profiles import profiles_for
 from judgekit.heads.states import last_token_request
 from judgekit.judges.protocol import Request
+from judgekit.judging.criteria import SURE
+from judgekit.judging.decisions import rule_questions
 from judgekit.judging.examiner import Unscored, all_scored, each
 from judgekit.judging.questions import Asker
 from judgekit.rubric import compiling
@@ -45,13 +47,41 @@ async def compile_prompt(prompt: str, asker: Asker) -> Compiled:
             f"The system prompt has {len(asked):,} sentences, and at most {MOST_STATEMENTS} are "
             "searched for rules. List its rules in a rules file."
         )
-    by_statement = dict(zip(asked, await _compile(asked, asker), strict=True))
+    stated = await _rules_among(asked, asker) if asker.examiner.identity.decides else asked
+    by_statement = dict(zip(stated, await _compile(stated, asker), strict=True))
     rules = {c.id: (statement, c) for statement, own in by_statement.items() for c in own}
     refuse_too_many(len(rules))
     return Compiled(tuple(rules.values()), tuple(s.text for s in found if not by_statement.get(s)))
 
 
+async def _rules_among(asked: Sequence[Statement], asker: Asker) -> list[Statement]:
+    """A statement is left out only if the judge is sure that it is no rule."""
+    lines = [compiling.worded("statement", **statement._asdict()) for statement in asked]
+    found = await asker.ask(rule_questions(lines))
+    if not asker.examiner.estimating:
+        all_scored([f for f in found if not (isinstance(f, Unscored) and f.is_unreadable)])
+    return [
+        statement
+        for statement, answer in zip(asked, found, strict=True)
+        if isinstance(answer, Unscored) or answer.mean > 1 - SURE
+    ]
+
+
+def _uncompiled(statement: Statement) -> Criterion:
+    rule = compiling.as_it_stands(statement)
+    check = compiling.code_check(rule.text, rule.text)
+    return Criterion(id=rule.id, text=rule.text, check=check) if check else rule
+
+
 async def _compile(asked: Sequence[Statement], asker: Asker) -> list[list[Criterion]]:
+    if asker.examiner.identity.decides:
+        name = asker.examiner.identity.name
+        asker.notes.warn(
+            "uncompiled",
+            f"{name} cannot write, so each rule is asked about in its own words, and applies to "
+            "every reply. For questions and triggers, run `judgekit rules` with another judge.",
+        )
+        return [[_uncompiled(statement)] for statement in asked]
     kinds = await _kinds(asked, asker)
     found = await each(map(partial(_tests, asker), asked, kinds))
     if not asker.examiner.estimating:

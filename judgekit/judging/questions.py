@@ -1,7 +1,8 @@
 """The seam of all judging: typed questions go in, and a probability for each answer comes out.
 
-How an answer is read (from log-probabilities, digit by digit, on a coarser scale or by sampling)
-is settled here and nowhere else. Each question is scored or unscored by itself.
+How an answer is read (from log-probabilities, digit by digit, on a coarser scale, by sampling or
+from a decision model) is settled here and nowhere else. Each question is scored or unscored by
+itself.
 """
 
 import math
@@ -16,6 +17,7 @@ from judgekit.heads.states import states_of
 from judgekit.judges.probe import Capabilities
 from judgekit.judges.protocol import Reply, Request, Token
 from judgekit.judging.answers import ambiguous_mass, answer_weights
+from judgekit.judging.decisions import decide
 from judgekit.judging.digits import number_weights
 from judgekit.judging.distribution import LEAST_MASS, Distribution
 from judgekit.judging.examiner import Examiner, Notes, Unscored, all_scored, each
@@ -49,7 +51,10 @@ class Asker:
         """An answer to each question, or the reason why it has none."""
         if not questions:
             return []
-        if self._must_sample(questions[0]):
+        must_sample = self._must_sample(questions[0])
+        if self.examiner.identity.decides:
+            return await decide(questions, self.form, self.examiner, self.notes)
+        if must_sample:
             return await each(map(self._sample, questions))
         can = await self.examiner.capabilities()
         requests = {n: r for n, q in enumerate(questions) if (r := self._request(q, can))}
@@ -85,10 +90,12 @@ class Asker:
         same_passes = len(passes) > 1 and len(passes) > len(
             {question.prompt(Form(shuffle=n)) for n in passes}
         )
-        if same_passes and settings.method == "logprobs":
+        decides = self.examiner.identity.decides
+        if same_passes and (decides or settings.method == "logprobs"):
+            advice = "Use fewer passes" if decides else "Use --method sampled, or fewer passes"
             raise InputError(
                 f"{question.source} has too few worked examples to reorder, so passes would "
-                "read the same probabilities. Use --method sampled, or fewer passes."
+                f"read the same probabilities. {advice}."
             )
         return same_passes or settings.method == "sampled"
 

@@ -1,12 +1,12 @@
 """Many closed questions in one request, for a judge that writes its answers."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
 
 from judgekit.judges.protocol import Reply, Request
 from judgekit.judging.answers import answer_weights
+from judgekit.judging.decisions import by_sample
 from judgekit.judging.distribution import LEAST_MASS, Distribution
 from judgekit.judging.examiner import Unscored, each
 from judgekit.judging.parsing import Found, Unreadable, objects_in
@@ -22,15 +22,7 @@ _TOKENS_AN_ANSWER = 12
 
 async def ask_together(questions: Sequence[Question], asker: Asker) -> list[Answer]:
     """One request for all the questions about a sample. Their answers must be words."""
-    prompts = [question.prompt(asker.form) for question in questions]
-    by_sample: defaultdict[Prompt, list[int]] = defaultdict(list)
-    for index, prompt in enumerate(prompts):
-        by_sample[prompt._replace(question="")].append(index)
-    groups = [
-        (shared, own[start : start + MOST_AT_ONCE])
-        for shared, own in by_sample.items()
-        for start in range(0, len(own), MOST_AT_ONCE)
-    ]
+    groups = by_sample([question.prompt(asker.form) for question in questions], MOST_AT_ONCE)
     given = await each(_ask(shared, [questions[i] for i in own], asker) for shared, own in groups)
     answers = {
         index: found if isinstance(found, Unscored) else found[place]

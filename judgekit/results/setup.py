@@ -91,7 +91,7 @@ def rubric_as_named(rubric: RubricInfo) -> str:
 
 def judge_as_named(judge: JudgeInfo) -> str:
     """What to type for this judge or panel, with the model that `local` stood for written out."""
-    names = re.split(r"\+(?=local|openai:|ollama:)", judge.name)
+    names = re.split(r"\+(?=local|(?:openai|ollama|decisions|systemone):)", judge.name)
     members = zip(names, judge.model.split("+", len(names) - 1), strict=False)
     return " and ".join(f"local:{model}" if name == "local" else name for name, model in members)
 

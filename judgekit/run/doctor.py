@@ -4,7 +4,7 @@ import json
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from judgekit.judges.config import JudgeConfig
-from judgekit.judges.probe import answer, probe, probes
+from judgekit.judges.probe import Capabilities, answer, probe, probes
 from judgekit.judges.protocol import Judge, Reply, Request
 from judgekit.judges.registry import open_judge
 from judgekit.run.options import JudgeOptions
@@ -12,7 +12,7 @@ from judgekit.run.settings import RunSettings
 from judgekit.samples.reasoning import without_reasoning
 from judgekit.values import Value
 
-Schemas = Literal["enforced", "json-only", "not-enforced"]
+Schemas = Literal["enforced", "json-only", "not-enforced", "cannot-write"]
 
 
 class Checkup(Value):
@@ -30,6 +30,8 @@ class Checkup(Value):
     context_tokens: int | None
     adjustments: dict[str, Any]
     method: Literal["logprobs", "logprobs-coarse", "sampled"]
+    most_levels: int | None = None
+    """Of a score, for a decision model that has a limit."""
 
 
 @runtime_checkable
@@ -50,11 +52,14 @@ async def examine(judge: Judge) -> Checkup:
     """Ask the judge a few tiny questions, and close it."""
     try:
         identity = await judge.identify()
-        able = await probe(judge)
-        test = probes().enforcement
-        reply = await answer(
-            judge, Request(messages=test.messages, json_schema=test.json_schema, max_tokens=64)
-        )
+        if identity.decides:
+            able = Capabilities(logprobs=True, splits_digits=False, prefill=False)
+            reply = await answer(judge, probes().decision)
+        else:
+            able, test = await probe(judge), probes().enforcement
+            reply = await answer(
+                judge, Request(messages=test.messages, json_schema=test.json_schema, max_tokens=64)
+            )
         late = await judge.context_tokens() if isinstance(judge, _SizedOnceLoaded) else None
     finally:
         await judge.close()
@@ -63,12 +68,13 @@ async def examine(judge: Judge) -> Checkup:
         model=reply.model or identity.model,
         settings=identity.settings,
         logprobs=able.logprobs,
-        splits_digits=able.splits_digits if able.logprobs else None,
+        splits_digits=able.splits_digits if able.logprobs and not identity.decides else None,
         prefill=able.prefill if able.splits_digits else None,
-        schemas=_schemas(reply, test.json_schema),
+        schemas="cannot-write" if identity.decides else _schemas(reply, test.json_schema),
         context_tokens=identity.context_tokens or late,
         adjustments=reply.adjustments or {},
         method=able.method,
+        most_levels=identity.most_levels,
     )
 
 

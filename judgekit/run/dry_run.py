@@ -60,8 +60,9 @@ class DryJudge(Wrapper):
             repeated = 2 * max(rooms)  # Both tries at a correction quote the first card.
         elif request.top_logprobs and self.bills_attempts:
             rooms = [max(request.max_tokens, ROOM_FOR_A_SENTENCE)] * self._draws
+        thinking = 0 if request.questions else self._thinking
         return Usage(
             requests=len(rooms),
             input_tokens=round(prompt * _TOKENIZER_RATIO) * len(rooms) + repeated,
-            output_tokens=sum(rooms) + self._thinking * len(rooms),
+            output_tokens=sum(rooms) + thinking * len(rooms),
         )

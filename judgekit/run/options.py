@@ -25,7 +25,8 @@ from judgekit.values import first_fault
 JudgeRef = str | JudgeConfig | Judge
 
 JUDGE_NAMES = (
-    "local, local:HUB_ID_OR_FOLDER, openai:MODEL, ollama:MODEL or a name from judgekit.toml."
+    "local, local:HUB_ID_OR_FOLDER, openai:MODEL, ollama:MODEL, decisions:MODEL, systemone:MODEL "
+    "or a name from judgekit.toml."
 )
 
 

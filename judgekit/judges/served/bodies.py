@@ -62,6 +62,8 @@ def chat_body(request: Request, adjusted: Adjustments) -> Body:
 
 def size_of(body: Body) -> Size:
     """What a body can be billed for. It is read as sent, since `extra_body` may add to it."""
+    if questions := body.get("questions"):
+        return Size([json.dumps(body, ensure_ascii=False)], len(questions))
     turns = body.get("messages", ())
     texts = [str(turn["content"]) for turn in turns] + list(body.get("input", ()))
     structured = [body.get("response_format"), body.get("tools")]

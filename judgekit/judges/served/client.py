@@ -9,6 +9,7 @@ from typing import NoReturn, TypeVar
 from judgekit.errors import RunStopped
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.cost import Size, billing
+from judgekit.judges.protocol import Reply
 from judgekit.judges.served.bodies import Body, size_of
 from judgekit.judges.served.endpoint import Endpoint
 from judgekit.judges.served.problems import Kind, Problem, diagnose
@@ -115,6 +116,8 @@ class Client:
                 bill.outcome = "answered"
                 if isinstance(value, Completion):
                     bill.usage, bill.text = value.usage, None if value.thought else value.text
+                elif isinstance(value, Reply):
+                    bill.usage = value.usage
                 return value
             else:
                 problem = diagnose(*response, self._endpoint.redact)

@@ -8,13 +8,14 @@ from typing import Any
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlencode, urlsplit
 
 from judgekit.errors import InputError
-from judgekit.judges.config import JudgeConfig
+from judgekit.judges.config import DECISION_APIS, SERVED, JudgeConfig
 
 OPENAI_URL = "https://api.openai.com/v1"
+TYPESAFE_URL = "https://api.typesafe.ai/v1"
 
 _AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
 # A URL that is copied from a portal ends in one operation, which need not be the one wanted.
-_OPERATION = re.compile(r"/(chat/completions|responses)$")
+_OPERATION = re.compile(r"/(chat/completions|responses|decisions|systemone)$")
 _SECRET_NAME = re.compile(r"key|secret|sig|pass|auth|code|token(?![si])", re.IGNORECASE)
 _KEY_SHAPE = re.compile(r"\bsk-[\w*-]{8,}")  # OpenAI echoes a key with its middle starred out
 _SHORTEST_SECRET = 4  # hiding a placeholder key such as "x" would make messages unreadable
@@ -32,7 +33,8 @@ class Endpoint:
     model: str
     base: str
     """The API's URL with no credentials, query or final slash."""
-    ollama: bool
+    api: str
+    """What stands before the colon in the judge's name."""
     azure: bool
     key_variable: str
     query: dict[str, str] = field(repr=False)
@@ -42,7 +44,15 @@ class Endpoint:
 
     @property
     def hosted(self) -> bool:
-        return self.azure or self.base == OPENAI_URL
+        return self.azure or self.base in (OPENAI_URL, TYPESAFE_URL)
+
+    @property
+    def ollama(self) -> bool:
+        return self.api == "ollama"
+
+    @property
+    def decides(self) -> bool:
+        return self.api in DECISION_APIS
 
     def url(self, path: str, **more: str) -> str:
         """A path under the API, or with a leading slash, under the server's root."""
@@ -93,10 +103,12 @@ def without_secrets(fields: Any) -> Any:
 
 def find_endpoint(config: JudgeConfig) -> Endpoint:
     scheme, _, model = config.model.partition(":")
-    if scheme not in ("openai", "ollama") or not model:
+    if scheme not in SERVED or not model:
         raise InputError(f"'{config.model}' names no model. Write openai:MODEL or ollama:MODEL.")
-    ollama = scheme == "ollama"
-    url = _split(config.base_url or (_ollama_host() if ollama else _openai_url()))
+    if scheme in DECISION_APIS and config.adapter:
+        raise InputError(f"{config.model} takes no adapter. Give that to its server.")
+    ollama, of_openai = scheme == "ollama", scheme in ("openai", "decisions")
+    url = _split(config.base_url or _usual_url(scheme))
     query = dict(parse_qsl(url.query))
     if config.api_version:
         query["api-version"] = config.api_version
@@ -105,16 +117,16 @@ def find_endpoint(config: JudgeConfig) -> Endpoint:
     if azure and path in ("", "/openai"):
         dated = query.get("api-version", "v1") not in ("v1", "preview")
         path = f"/openai/deployments/{quote(model)}" if dated else "/openai/v1"
-    elif ollama and not path.endswith("/v1"):
+    elif (scheme == "decisions" and not path) or not (of_openai or path.endswith("/v1")):
         path += "/v1"
-    variable = config.api_key_env or _usual_variable(ollama, azure)
+    variable = config.api_key_env or _usual_variable(scheme, azure)
     # Ollama gets a key only when the config names one.
     key = "" if ollama and not config.api_key_env else _read_key(variable, config)
-    headers, account = _sign_in(key, url, azure), {} if ollama else _account_headers()
+    headers, account = _sign_in(key, url, azure), _account_headers() if of_openai else {}
     return Endpoint(
         model=model,
         base=f"{url.scheme}://{url.netloc.rpartition('@')[2].lower()}{path}",
-        ollama=ollama,
+        api=scheme,
         azure=azure,
         key_variable=variable,
         query=query,
@@ -124,7 +136,11 @@ def find_endpoint(config: JudgeConfig) -> Endpoint:
     )
 
 
-def _openai_url() -> str:
+def _usual_url(scheme: str) -> str:
+    if scheme == "ollama":
+        return _ollama_host()
+    if scheme == "systemone":
+        return os.environ.get("TYPESAFE_BASE_URL") or TYPESAFE_URL
     return os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
 
 
@@ -150,8 +166,10 @@ def _split(url: str) -> SplitResult:
     return parts
 
 
-def _usual_variable(ollama: bool, azure: bool) -> str:
-    if ollama:
+def _usual_variable(scheme: str, azure: bool) -> str:
+    if scheme == "systemone":
+        return "TYPESAFE_API_KEY"
+    if scheme == "ollama":
         return "the variable that api_key_env names"
     if azure and (os.environ.get("AZURE_OPENAI_API_KEY") or not os.environ.get("OPENAI_API_KEY")):
         return "AZURE_OPENAI_API_KEY"

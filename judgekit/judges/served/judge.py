@@ -1,4 +1,4 @@
-"""The judge for `openai:MODEL` and `ollama:MODEL`."""
+"""The judge behind a server, which speaks a chat API or a decision API."""
 
 import asyncio
 import logging
@@ -10,6 +10,7 @@ from judgekit.errors import RunStopped
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.protocol import Failure, Identity, Reply, Request
 from judgekit.judges.served.chat import ChatApi
+from judgekit.judges.served.decisions import MOST_LEVELS, DecisionApi
 from judgekit.judges.served.endpoint import find_endpoint, without_secrets
 from judgekit.judges.served.metadata import Metadata, describe, ollama_context
 from judgekit.judges.served.negotiation import Negotiation
@@ -30,7 +31,7 @@ class _OnLoop:
 
     loop: asyncio.AbstractEventLoop
     describing: asyncio.Lock
-    chat: ChatApi | None = None
+    api: ChatApi | DecisionApi | None = None
     second_look: Metadata | None = None
 
 
@@ -76,6 +77,7 @@ class ServedJudge:
             fingerprint=last.fingerprint,
             settings=identity.settings | said,
             context_tokens=identity.context_tokens or last.context_tokens,
+            most_levels=last.most_levels,
         )
         return self._assumed
 
@@ -93,12 +95,16 @@ class ServedJudge:
         }
         adapters = metadata.adapters_in_use(endpoint.model, config.adapter)
         served = endpoint.base, query, endpoint.model, metadata.weights, adapters
+        kind = endpoint.api if endpoint.decides else "served"
+        limited = endpoint.decides and metadata.software != "judgekit"
         return Identity(
             name=config.model,
             model=endpoint.model,
-            fingerprint=digest("served", *served, config.adapter, config.extra_body or None),
+            fingerprint=digest(kind, *served, config.adapter, config.extra_body or None),
             settings={name: value for name, value in settings.items() if value},
             context_tokens=config.context_tokens or metadata.context_tokens,
+            decides=endpoint.decides,
+            most_levels=MOST_LEVELS if limited else None,
         )
 
     async def context_tokens(self) -> int | None:
@@ -111,10 +117,10 @@ class ServedJudge:
     async def ask(self, requests: Sequence[Request]) -> Sequence[Reply | Failure]:
         if not requests:
             return []
-        chat = await self._chat()
+        api = await self._api()
         if len(requests) == 1:
-            return [await chat.answer(requests[0])]
-        tasks = [asyncio.ensure_future(chat.answer(request)) for request in requests]
+            return [await api.answer(requests[0])]
+        tasks = [asyncio.ensure_future(api.answer(request)) for request in requests]
         try:
             return await asyncio.gather(*tasks)
         finally:
@@ -128,7 +134,7 @@ class ServedJudge:
         return vectors
 
     async def _embed(self, texts: Sequence[str]) -> list[list[float]]:
-        client = (await self._chat()).client
+        client = (await self._api()).client
         outcome = await client.send(
             "embeddings",
             # OpenAI refuses an empty string.
@@ -141,8 +147,8 @@ class ServedJudge:
 
     async def close(self) -> None:
         current, self._current = self._on_loop(), None
-        if current.chat is not None:
-            await current.chat.client.close()
+        if current.api is not None:
+            await current.api.client.close()
 
     def _on_loop(self) -> _OnLoop:
         loop = asyncio.get_running_loop()
@@ -158,19 +164,21 @@ class ServedJudge:
                 )
         return self._metadata
 
-    async def _chat(self) -> ChatApi:
+    async def _api(self) -> ChatApi | DecisionApi:
         current, endpoint = self._on_loop(), self._endpoint
-        if current.chat is None:
+        if current.api is None:
             if endpoint.hosted and not endpoint.headers and not endpoint.secrets:
                 raise RunStopped(
                     f"{self._config.model} needs a key. Set {endpoint.key_variable}, "
                     "or name another server with --base-url."
                 )
             metadata = await self._confirm(await self._describe())
-            current.chat = current.chat or ChatApi(
-                endpoint, self._config, metadata, self._negotiation
+            current.api = current.api or (
+                DecisionApi(endpoint, self._config, metadata)
+                if endpoint.decides
+                else ChatApi(endpoint, self._config, metadata, self._negotiation)
             )
-        return current.chat
+        return current.api
 
     async def _confirm(self, metadata: Metadata) -> Metadata:
         """A server that was down may be back with other weights, whose replies must not mix in."""

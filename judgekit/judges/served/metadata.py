@@ -20,7 +20,7 @@ _NO_ANSWER = object()
 
 @dataclass(frozen=True)
 class Metadata:
-    software: Literal["llama-server", "ollama", "sglang"] | None = None
+    software: Literal["llama-server", "ollama", "sglang", "judgekit"] | None = None
     weights: str | None = None
     context_tokens: int | None = None
     adapters: tuple[tuple[int | str, str], ...] = ()
@@ -75,6 +75,8 @@ async def describe(endpoint: Endpoint, timeout: float) -> Metadata:
     """`timeout` is how long a server may take to load the model."""
     if endpoint.hosted:
         return Metadata()
+    if endpoint.decides:
+        return await _decision_server(endpoint)
     paths = ["/api/tags", "models"] if endpoint.ollama else ["/api/tags", "models", "/props"]
     answers = await _get(endpoint, *paths)
     tags, models = _entries(answers[0], "models"), _entries(answers[1], "data")
@@ -99,6 +101,16 @@ async def ollama_context(endpoint: Endpoint) -> int | None:
     """Ollama settles the size when it loads the model, and can tell it only afterwards."""
     (loaded,) = await _get(endpoint, "/api/ps")
     return _size(_entry_for(endpoint, _entries(loaded, "models")).get("context_length"))
+
+
+async def _decision_server(endpoint: Endpoint) -> Metadata:
+    """`judgekit serve` answers to any model's name, and says which judge it runs."""
+    match await _get(endpoint, "models"):
+        case [{"data": [{"owned_by": "judgekit", "id": str(name), "fingerprint": str(which)}]}]:
+            return Metadata("judgekit", f"{name}@{which}")
+        case [answer] if answer is _NO_ANSWER:
+            return Metadata(incomplete=True, down=True)
+    return Metadata()
 
 
 async def _llama_router(endpoint: Endpoint, timeout: float) -> Metadata:

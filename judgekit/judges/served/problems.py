@@ -86,7 +86,7 @@ _NO_MODEL = re.compile(
 )
 _TOO_LONG = re.compile(
     r"context.(length|size|window)|(prompt|input) is too long|maximum model length"
-    r"|input token count|string_above_max_length|request too large",
+    r"|input token count|string_above_max_length|request too large|max_tokens_exceeded",
     re.I,
 )
 # A chat template that objects to a request does so by raising, which can surface as a 500.
@@ -145,6 +145,8 @@ def _error_in(content: bytes) -> dict[str, Any]:
         return {}
     match body[0] if isinstance(body, list) and body else body:
         case {"error": dict(error)} | {"choices": [{"error": dict(error)}, *_]}:
+            return error
+        case {"detail": dict(error)}:
             return error
         case {"error": str(message)} | {"detail": str(message)}:
             return {"message": message}
