@@ -15,7 +15,12 @@ import judgekit
 
 HERE = Path(__file__).parent
 POLICY = "HuggingFaceTB/SmolLM2-135M-Instruct"
-TOKENS, DRAWS = 14, 3
+TOKENS, DRAWS = 20, 3
+# A stock apology meets only the first.
+CRITERIA = [
+    {"id": "sympathy", "text": "Shows sympathy for the customer."},
+    {"id": "specific", "text": "Mentions the particular thing that went wrong.", "weight": 2},
+]
 
 
 def prompts(split):
@@ -25,7 +30,7 @@ def prompts(split):
 
 
 def evaluate(trainer, reward, chats):
-    """Each prompt's mean reward over a few sampled replies, and the replies."""
+    """Each prompt's mean reward over a few sampled replies, and each complaint and reply."""
     chats = [chat for chat in chats for _ in range(DRAWS)]
     tokenizer, model = trainer.processing_class, trainer.model.eval()
     texts = tokenizer.apply_chat_template(chats, add_generation_prompt=True, tokenize=False)
@@ -36,7 +41,8 @@ def evaluate(trainer, reward, chats):
         written[:, batch.input_ids.shape[1] :], skip_special_tokens=True
     )
     rewards = np.array(reward(prompts=chats, completions=replies), dtype=float)
-    return np.nanmean(rewards.reshape(-1, DRAWS), axis=1), replies, int(np.isnan(rewards).sum())
+    pairs = [(chat[-1]["content"], reply) for chat, reply in zip(chats, replies, strict=True)]
+    return np.nanmean(rewards.reshape(-1, DRAWS), axis=1), pairs, int(np.isnan(rewards).sum())
 
 
 def with_interval(values):
@@ -44,22 +50,34 @@ def with_interval(values):
     return f"{values.mean():.2f} (95% interval {low:.2f} to {high:.2f})"
 
 
-def show(title, rewards, replies, unscored):
-    sorry = sum(bool(re.search("sorry|apolog", reply, re.IGNORECASE)) for reply in replies)
+def long_words(text):
+    return set(re.findall(r"[a-z]{5,}", text.lower()))
+
+
+def show(title, rewards, pairs, unscored):
+    """The counts need no judge, so they tell whether the reward was earned or gamed."""
+    sorry = [bool(re.search("sorry|apolog", reply, re.IGNORECASE)) for _, reply in pairs]
+    named = [bool(long_words(complaint) & long_words(reply)) for complaint, reply in pairs]
+    distinct = len({reply for _, reply in pairs})
     print(f"{title}: reward {with_interval(rewards)}, {unscored} unscored.")
-    print(f"  {sorry} of {len(replies)} replies apologise, and {len(set(replies))} are distinct.")
-    print(*(f"  {reply!r}" for reply in replies[: 4 * DRAWS : DRAWS]), sep="\n", flush=True)
+    print(f"  Of {len(pairs)} replies, {distinct} are distinct and {sum(sorry)} apologise.")
+    print(
+        f"  {sum(named)} use a word of the complaint, and {sum(np.logical_and(sorry, named))} do both."
+    )
+    print(*(f"  {c} {r!r}" for c, r in pairs[: 6 * DRAWS : DRAWS]), sep="\n", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--judge", default="local:HuggingFaceTB/SmolLM2-1.7B-Instruct")
+    parser.add_argument("--judge", default="local")
     parser.add_argument("--steps", type=int, default=12)
     parser.add_argument("--out", type=Path, default=Path("grpo-run"), help="a folder to work in")
     options = parser.parse_args()
 
     store = options.out / "store.db"
-    reward = judgekit.reward(HERE / "sympathy.jinja", judge=options.judge, store=store)
+    reward = judgekit.reward(
+        "checklist", variables={"criteria": CRITERIA}, judge=options.judge, store=store
+    )
     settings = GRPOConfig(
         output_dir=str(options.out),
         max_steps=options.steps,
