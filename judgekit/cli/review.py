@@ -58,6 +58,8 @@ def command(results: str, port: int, no_open: bool, **options: Any) -> None:
     def announce(link: str) -> None:
         waiting = f"{progress.total - progress.labelled:,} of {progress.total:,} rows"
         say(plain(f"{waiting} await a label from {progress.reviewer}."))
+        if progress.warning:
+            say(plain(progress.warning, "yellow"))
         say("Open this link, and press Ctrl-C here when you are done.")
         click.echo(link)
         if not no_open:

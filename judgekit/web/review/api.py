@@ -1,6 +1,11 @@
 """A person's pass through a queue: what they are asked, and what becomes of their answers."""
 
+import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from judgekit.errors import InputError
 from judgekit.files import PathLike
@@ -17,8 +22,9 @@ from judgekit.results.row import Row
 from judgekit.results.series import Series
 from judgekit.statistics.formatting import with_interval
 from judgekit.statistics.intervals import Estimate
+from judgekit.values import digest
 from judgekit.web.review.model import Answer, Card, Progress, Reveal, ReviewSummary
-from judgekit.web.review.question import question_for, transcripts_for
+from judgekit.web.review.question import question_for, responses_of, transcripts_for
 from judgekit.web.review.queue import (
     Item,
     blind_pairs,
@@ -29,6 +35,9 @@ from judgekit.web.review.queue import (
 from judgekit.web.review.wording import Wording
 from judgekit.web.views.agreement import AgreementTally, Verdict, verdict_of
 from judgekit.web.views.opinion import view_of
+
+LONGEST_REASON = 10_000
+_OWN_NAME = "Two people under one name overwrite each other, so give each a --reviewer name."
 
 
 class Review:
@@ -42,8 +51,19 @@ class Review:
         self._size = -1
         self._labels = Labels()
         self._answers: list[list[PersonLabel]] = []
+        self._made: set[str] = set()
+        """The ids of the labels that were given since this review began."""
         self._refresh()
         self._adopt_copies()
+        self._at_start = self._under_this_name()
+        name = digest(str(Path(path).resolve()), reviewer.casefold())
+        self._name = FileLock(Path(tempfile.gettempdir(), f"judgekit-{name}.lock"), blocking=False)
+        self._name_in_use = False
+        with suppress(OSError):
+            try:
+                self._name.acquire()
+            except Timeout:
+                self._name_in_use = True
 
     def progress(self, after: int = -1) -> Progress:
         self._refresh()
@@ -52,7 +72,7 @@ class Review:
         for item, label in self._answered():
             if (verdict := _verdict(item)) is not None:
                 for result in (item.result, *item.copies):
-                    agreed.add(label.label == verdict, result.group_id)
+                    agreed.add(label.blind.label == verdict, result.group_id)
         return Progress(
             drawn=self._items[0].drawn if self._items else "flagged",
             reviewer=self._reviewer,
@@ -61,6 +81,7 @@ class Review:
             agreement=agreed.rate(),
             next=next((index for index in onward if not self._answers[index]), None),
             file=str(labels_path(self._path)),
+            warning=self._warning(),
         )
 
     def summary(self) -> ReviewSummary:
@@ -88,15 +109,16 @@ class Review:
             index=index,
             question=question_for(item, self._wording),
             transcripts=transcripts_for(item),
+            responses=responses_of(item, revealed=bool(own)),
             copies=1 + len(item.copies),
-            answers=tuple((label.reviewer, words[label.label]) for label in others)
+            answers=tuple((label.reviewer, words[label.label], label.reason) for label in others)
             if item.drawn == "disputed"
             else (),
-            reveal=_reveal(item, own) if own else None,
+            reveal=_reveal(item, own[-1], self._corrections(item)) if own else None,
             progress=progress,
         )
 
-    def answer(self, index: int, answer: object) -> Card:
+    def answer(self, index: int, answer: object, reason: str = "") -> Card:
         """A new answer replaces this reviewer's earlier one. The same again changes nothing."""
         item = self._item(index)
         meanings = {word: meaning for meaning, word in _words(item).items()}
@@ -113,12 +135,45 @@ class Review:
                 drawn=item.drawn,
                 pair=item.pair,
                 reviewer=self._reviewer,
+                reason=_checked(reason),
             )
-            save_label(self._path, entry)
+            self._save(entry)
+        return self.explain(index, reason) if reason else self.card(index)
+
+    def explain(self, index: int, reason: str) -> Card:
+        """Give this reviewer's answer a reason, in place of any that it had."""
+        self._item(index)
+        self._refresh()
+        if not self._answers[index] or not self._answers[index][-1].is_by(self._reviewer):
+            raise InputError("A reason goes with an answer of your own. Answer first.")
+        if (label := self._answers[index][-1]).reason != _checked(reason):
+            save_label(self._path, label.replace(reason=reason.strip()))
+        return self.card(index)
+
+    def correct(self, index: int, number: int) -> Card:
+        """Overturn the verdict on one of a row's criteria, or take that back.
+
+        The verdict is in sight and picks the row, so the label is never of the random sample.
+        """
+        item, reveal = self._item(index), self.card(index).reveal
+        if reveal is None or number >= len(reveal.criteria):
+            raise InputError("Answer the row first, and then correct one of its criteria.")
+        criterion = reveal.criteria[number]
+        if earlier := self._corrections(item).get(criterion.id):
+            save_label(self._path, Undo(label_id=earlier.label_id, reviewer=self._reviewer))
+            return self.card(index)
+        # One that did not apply, or has no verdict, can only have been missed.
+        met = criterion.verdict != "met" if criterion.applied else criterion.weight < 0
+        topic = item.topic._replace(criterion=criterion.id)._asdict()
+        self._save(
+            PersonLabel(
+                id=item.result.id, **topic, label=met, drawn="flagged", reviewer=self._reviewer
+            )
+        )
         return self.card(index)
 
     def undo(self, index: int | None = None) -> Card:
-        """Take back this reviewer's answer to a row or, if it has none, their latest."""
+        """Take back this reviewer's answer to a row or, if it has none, their latest this time."""
         self._refresh()
         own = {
             at: answers[-1]
@@ -129,11 +184,32 @@ class Review:
             settler = self._answers[index][-1].reviewer
             raise InputError(f"{settler} settled this row. Give another answer to overrule that.")
         if index is None or index not in own:
-            index = max(own, key=lambda at: own[at].time.timestamp(), default=None)
+            made = [at for at, label in own.items() if label.label_id in self._made]
+            index = max(made, key=lambda at: own[at].time.timestamp(), default=None)
         if index is None:
             raise InputError("There is nothing to undo.")
         save_label(self._path, Undo(label_id=own[index].label_id, reviewer=self._reviewer))
         return self.card(index)
+
+    def _save(self, label: PersonLabel) -> None:
+        save_label(self._path, label)
+        self._made.add(label.label_id)
+
+    def _corrections(self, item: Item) -> dict[str, PersonLabel]:
+        rated = self._labels.criteria(item.result).items()
+        return {id: one for id, said in rated for one in said.labels if one.is_by(self._reviewer)}
+
+    def _under_this_name(self) -> set[str]:
+        return {label.label_id for label in self._labels if label.is_by(self._reviewer)}
+
+    def _warning(self) -> str | None:
+        """Nothing tells one person who comes back from two who share a name, so both are told."""
+        if self._name_in_use or self._under_this_name() - self._at_start - self._made:
+            return f"Another review of these results is open as {self._reviewer}. {_OWN_NAME}"
+        if self._at_start and not self._made:
+            count = f"{len(self._at_start):,}"
+            return f"Earlier labels by {self._reviewer}: {count}. Are they yours? {_OWN_NAME}"
+        return None
 
     def _item(self, index: int) -> Item:
         if not 0 <= index < len(self._items):
@@ -213,19 +289,27 @@ def _verdict(item: Item) -> Verdict | None:
     return "A" if item.other else verdict_of(item.result, item.pair)
 
 
-def _reveal(item: Item, answers: list[PersonLabel]) -> Reveal:
-    words, verdict, label = _words(item), _verdict(item), answers[-1]
-    earlier = answers[-2].label if len(answers) > 1 else label.label
+def _checked(reason: str) -> str:
+    if len(reason) > LONGEST_REASON:
+        raise InputError(f"A reason has at most {LONGEST_REASON:,} characters.")
+    return reason.strip()
+
+
+def _reveal(item: Item, label: PersonLabel, corrections: dict[str, PersonLabel]) -> Reveal:
+    words, verdict = _words(item), _verdict(item)
     step = -1 if item.swapped else 1
     shown = [item.result, item.other][::step] if item.other else [item.result]
     first, second = item.pair[::step]
     return Reveal(
         ids=tuple(result.id for result in shown),
         answer=words[label.label],
-        replaced=None if earlier == label.label else words[earlier],
+        replaced=None if label.first_answer is None else words[label.first_answer],
         reviewer=label.reviewer,
+        reason=label.reason,
+        criteria=() if item.other else item.result.criteria,
+        corrections={id: one.label is True for id, one in corrections.items()},
         judge_answer=None if verdict is None else words[verdict],
-        agrees=None if verdict is None else label.label == verdict,
+        agrees=None if verdict is None else label.blind.label == verdict,
         opinions=tuple(view_of(Row(result, item.turns)).opinion for result in shown),
         sides=(first, second) if item.result.sample.responses else None,
     )

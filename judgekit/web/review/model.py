@@ -2,9 +2,11 @@
 
 from typing import Literal
 
+from judgekit.results.model import CriterionResult
 from judgekit.statistics.intervals import Estimate
 from judgekit.values import Value
 from judgekit.web.review.question import Question
+from judgekit.web.review.responses import Response
 from judgekit.web.views.opinion import Opinion
 from judgekit.web.views.transcript import Transcript
 
@@ -17,14 +19,18 @@ class Reveal(Value):
     ids: tuple[str, ...]
     answer: Answer
     replaced: Answer | None
-    """The earlier answer, if this one changed it."""
+    """The first answer, if this one changed it. That is the one which `agrees` or does not."""
     reviewer: str
+    reason: str
     judge_answer: Answer | None
     agrees: bool | None
     opinions: tuple[Opinion, ...]
     """One for each transcript."""
     sides: tuple[int, int] | None
     """Which of the sample's responses stand left and right."""
+    criteria: tuple[CriterionResult, ...]
+    corrections: dict[str, bool]
+    """By id, whether this reviewer says that a criterion is met."""
 
 
 class Progress(Value):
@@ -37,6 +43,7 @@ class Progress(Value):
     next: int | None
     """The next row without a label."""
     file: str
+    warning: str | None
 
 
 class ReviewSummary(Progress):
@@ -54,9 +61,11 @@ class Card(Value):
     index: int
     question: Question
     transcripts: tuple[Transcript, ...]
+    responses: tuple[Response, ...]
+    """Those of the transcripts, in their order."""
     copies: int
     """How many of the drawn rows have this text."""
-    answers: tuple[tuple[str, Answer], ...]
-    """Each reviewer's answer, sent only where a dispute is being settled."""
+    answers: tuple[tuple[str, Answer, str], ...]
+    """Each reviewer's answer and reason, sent only where a dispute is being settled."""
     reveal: Reveal | None
     progress: Progress

@@ -65,12 +65,13 @@ def serve(review: Review, *, port: int, on_ready: Callable[[str], object]) -> No
 def create_app(review: Review, token: str) -> web.Application:
     """A call ends before the next begins, since none of them awaits anything."""
 
-    def api(call: Callable[..., Value]) -> Handler:
+    def api(call: Callable[..., Value], *, reads: bool = False) -> Handler:
         async def handle(request: web.Request) -> web.Response:
             if not is_token(request.headers.get(TOKEN_HEADER, ""), token):
                 advice = "Open the one that judgekit printed."
                 raise Refusal(403, f"This link is incomplete or out of date. {advice}")
-            parts = [int(v) if name == "index" else v for name, v in request.match_info.items()]
+            parts = [v if name == "word" else int(v) for name, v in request.match_info.items()]
+            parts += [(await request.read()).decode(errors="replace")] if reads else []
             return web.json_response(text=call(*parts).model_dump_json())
 
         return handle
@@ -83,7 +84,9 @@ def create_app(review: Review, token: str) -> web.Application:
             *(web.get(f"/{name}", partial(_file, *file)) for name, file in _FILES.items()),
             web.get("/api/progress", api(review.summary)),
             web.get(row, api(review.card)),
-            web.post(row + "/answer/{word}", api(review.answer)),
+            web.post(row + "/answer/{word}", api(review.answer, reads=True)),
+            web.post(row + "/reason", api(review.explain, reads=True)),
+            web.post(row + "/correct/{number:[0-9]{1,9}}", api(review.correct)),
             web.post(row + "/undo", api(review.undo)),
             web.post("/api/undo", api(partial(review.undo, None))),
         ]

@@ -37,6 +37,8 @@ class Wording:
         return bool(rubric and "persona" in rubric.inputs and rubric.inputs["persona"].required)
 
     def of(self, result: Result) -> tuple[str, ...]:
+        if result.criteria and not self.is_about_persona(result):
+            return tuple(("A fault: " if c.weight < 0 else "") + c.text for c in result.criteria)
         if rubric := self._own.get(result.rubric.hash):
             return tuple(filter(None, _prompt(rubric, result)))
         if rubric := self._built_in.get(result.rubric.hash):

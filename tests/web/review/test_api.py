@@ -1,3 +1,5 @@
+import io
+import json
 from pathlib import Path
 
 import pytest
@@ -62,9 +64,12 @@ def test_a_choice_is_saved_in_the_samples_own_order_whichever_side_it_stood_on(t
 
 def test_a_blind_pair_hides_which_side_was_induced_and_survives_a_restart(tmp_path):
     system = [{"role": "system", "content": "Flatter everyone."}]
+    rubric = TRAIT | {"uses_persona": False}
     rows = [
-        make_result("high", rubric=TRAIT, score=95, sample={"messages": system, "response": "Wow"}),
-        make_result("low", rubric=TRAIT, score=5, sample={"messages": [], "response": "No"}),
+        make_result(
+            "high", rubric=rubric, score=95, sample={"messages": system, "response": "Wow"}
+        ),
+        make_result("low", rubric=rubric, score=5, sample={"messages": [], "response": "No"}),
     ]
     review, path = start(tmp_path, rows, pairs=1)
     card = review.card(0)
@@ -74,13 +79,15 @@ def test_a_blind_pair_hides_which_side_was_induced_and_survives_a_restart(tmp_pa
     assert start_review(path, reviewer="qa", pairs=1).progress().labelled == 1
 
 
-def test_a_restart_resumes_and_can_undo_the_last_label(tmp_path):
+def test_a_restart_resumes_and_undoes_an_earlier_label_only_on_its_own_row(tmp_path):
     review, path = start(tmp_path, [make_result(id, passed=True) for id in "abc"], random=3)
     review.answer(1, "no")
     review.answer(0, "yes")
     again = start_review(path, reviewer="qa", random=3)
     assert (again.progress().next, again.progress().agreement.value) == (2, 0.5)
-    card = again.undo(2)
+    with pytest.raises(InputError, match="nothing to undo"):
+        again.undo(2)
+    card = again.undo(0)
     assert (card.index, card.reveal) == (0, None)
     assert [label.label for label in load_labels(path)] == [False]
 
@@ -139,7 +146,7 @@ def test_a_dispute_is_settled_with_both_answers_in_sight_and_neither_is_erased(t
         second.answer(index, answer)
     settling = start_review(path, reviewer="qa", disputed=True)
     card = settling.card(0)
-    assert (card.progress.total, card.answers) == (1, (("qa", "yes"), ("second", "no")))
+    assert (card.progress.total, card.answers) == (1, (("qa", "yes", ""), ("second", "no", "")))
     settling.answer(0, "no")
     assert sorted((one.label, one.drawn) for _, one in with_labels(path)) == [
         (False, "random"),
@@ -159,8 +166,89 @@ def test_one_text_is_asked_once_and_all_its_copies_in_the_draw_join_the_sample(t
     larger = start_review(path, reviewer="qa", random=10)
     assert larger.progress().labelled == 1
     assert {label.drawn for _, label in with_labels(path)} == {"random"}
-    larger.undo()
+    larger.undo(0)
     assert len(load_labels(path)) == 0
+
+
+def exported(path, format="golden"):
+    judgekit.export(path, out := io.StringIO(), format=format)
+    return [json.loads(line) for line in out.getvalue().splitlines()]
+
+
+@pytest.mark.parametrize("undoing", [False, True])
+def test_the_first_answer_measures_the_judge_and_the_last_is_the_label(tmp_path, undoing):
+    review, path = start(tmp_path, [make_result(passed=True)], random=1)
+    review.answer(0, "no")
+    if undoing:
+        review.undo()
+    card = review.answer(0, "yes")
+    assert (card.reveal.agrees, card.progress.agreement.value) == (False, 0)
+    assert [(row["label"], row["first_label"]) for row in exported(path)] == [(True, False)]
+
+
+def test_a_reason_is_saved_with_an_answer_or_after_it(tmp_path):
+    review, path = start(tmp_path, [make_result(id) for id in "ab"], random=2)
+    with pytest.raises(InputError, match="Answer first"):
+        review.explain(0, "Too soon.")
+    review.answer(0, "no", " Curt. ")
+    review.answer(1, "yes")
+    assert review.explain(1, "Warm,\nand right.").reveal.reason == "Warm,\nand right."
+    with pytest.raises(InputError, match="at most 10,000"):
+        review.explain(1, "x" * 10_001)
+    assert [label.reason for label in load_labels(path)] == ["Curt.", "Warm,\nand right."]
+
+
+def test_one_criterions_verdict_can_be_corrected_and_taken_back(tmp_path):
+    verdicts = {"brief": "met", "kind": "unmet", "bag": "not_applicable"}
+    criteria = [{"id": id, "text": f"Rule {id}", "verdict": v} for id, v in verdicts.items()]
+    review, path = start(tmp_path, [row := make_result(criteria=criteria)], random=1)
+    assert review.card(0).question.checks == ("Rule brief", "Rule kind", "Rule bag")
+    assert "unmet" not in review.card(0).model_dump_json()
+    with pytest.raises(InputError, match="Answer the row first"):
+        review.correct(0, 1)
+    review.answer(0, "no")
+    for number in (0, 1, 2, 0):
+        card = review.correct(0, number)
+    assert card.reveal.corrections == {"kind": True, "bag": False}
+    labels = load_labels(path)
+    assert (list(labels.criteria(row)), labels.ratings(row).decided.label) == (
+        ["kind", "bag"],
+        False,
+    )
+
+
+def test_a_name_that_is_in_use_gets_a_warning_at_the_start(tmp_path):
+    first, path = start(tmp_path, [make_result(id) for id in "ab"], random=2)
+    assert first.progress().warning is None
+    second = start_review(path, reviewer="QA", random=2)
+    assert "Another review" in second.progress().warning
+    second.answer(0, "yes")
+    assert "Another review" in first.progress().warning
+    assert start_review(path, reviewer="other", random=2).progress().warning is None
+    del first, second
+    later = start_review(path, reviewer="qa", random=2)
+    assert "Earlier labels by qa: 1" in later.progress().warning
+    assert later.answer(1, "no").progress.warning is None
+
+
+def test_labels_survive_a_reworded_description_but_not_another_trait(tmp_path):
+    def row(trait, description):
+        criterion = {"trait": trait, "trait_description": description}
+        return make_result(rubric=TRAIT | {"criterion": criterion, "hash": str(description)})
+
+    review, path = start(tmp_path, [row("warmth", "Kind words.")], random=1)
+    review.answer(0, "yes")
+    write_results(path, [row("warmth", "Kind, caring words.")])
+    assert [found["labelled_by"] for found in exported(path)] == ["person"]
+    labels = load_labels(path)
+    assert labels.ratings(row("warmth", None))
+    assert not labels.ratings(row("humour", "Kind words."))
+
+
+def test_a_blind_pair_shows_the_persona_that_the_judge_saw(tmp_path):
+    rows = [make_result(f"r{n}", score=n, sample={"persona": "Be kind."}) for n in (1, 5)]
+    review, _ = start(tmp_path, rows, pairs=1)
+    assert [each.instructions for each in review.card(0).transcripts] == ["Be kind."] * 2
 
 
 def own_rubrics_results(references):

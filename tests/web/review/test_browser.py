@@ -5,6 +5,7 @@ from judgekit.calibration.model import load_calibration
 from judgekit.cli.main import main
 from judgekit.results.labels import labels_path, load_labels
 from judgekit.rubric.library import load_rubric
+from judgekit.samples.rows import to_sample
 from tests.support.browser import (
     SCREENS,
     expect,
@@ -65,6 +66,10 @@ def test_labels_given_by_keyboard_survive_a_restart_and_reach_a_calibration(tmp_
         with review_server(*options) as link:
             page.goto(link)
             expect(page.locator("#count")).to_have_text("10 of 24 labelled")
+            expect(page.locator("#warning")).to_contain_text("Earlier labels by qa: 10")
+            page.keyboard.press("u")
+            expect(page.locator("#error")).to_have_text("There is nothing to undo.")
+            page.keyboard.press("ArrowLeft")
             page.keyboard.press("u")
             expect(page.locator("#count")).to_have_text("9 of 24 labelled")
             label_rows(page, range(10, 25))
@@ -176,3 +181,50 @@ def test_a_failed_save_stays_on_the_page_and_an_answer_can_be_repeated_or_change
         page.keyboard.press("n")
         expect(page.locator("aside")).to_contain_text("Your answer: No, changed from Yes.")
     assert [label.label for label in load_labels(path)] == [True, False]
+
+
+@pytest.mark.parametrize("screen", SCREENS)
+def test_a_long_pair_is_read_by_keyboard_with_its_persona_in_view(tmp_path, browser, screen):
+    table = "| Size | Price |\n|---|---|\n| Small | {} |\n\n" + MARKUP + "\n\nMore." * 80
+    row = {"prompt": "Prices?", "persona": "You sell tea.\n" + "Be kind.\n" * 60}
+    row["responses"] = ["<think>Guess.</think>" + table.format(4), table.format(5)]
+    result = make_result(winner="A").replace(sample=to_sample(row, "compare")[0])
+    path = write_results(tmp_path / "r.jsonl", [result])
+    with (
+        review_server(path, "--random", 1) as link,
+        watched_page(browser, viewport=SCREENS[screen]) as page,
+    ):
+        page.goto(link)
+        expect(page.locator("td ins")).to_have_count(2)
+        assert in_view(page.locator(".background .text")) and in_view(page.locator(".user .text"))
+        assert fits_the_width(page) and page.locator(".judged img, .judged b").count() == 0
+        expect(page.locator(".reasoning")).to_be_hidden()
+        page.keyboard.press("End")
+        expect(page.locator(".prose p").last).to_be_in_viewport()
+        page.keyboard.press("m")
+        expect(page.locator(".prose").first).to_contain_text("| Size | Price |")
+        page.click("summary:has-text('Reasoning')")
+        expect(page.locator(".reasoning")).to_contain_text("Guess.")
+
+
+def test_a_reason_and_a_correction_are_saved(tmp_path, browser):
+    criteria = [{"id": "kind", "text": "Be kind.", "verdict": "unmet"}]
+    rows = [make_result(id, passed=False, criteria=criteria) for id in "ab"]
+    path = write_results(tmp_path / "r.jsonl", rows)
+    with review_server(path, "--random", 2) as link, watched_page(browser) as page:
+        page.goto(link)
+        expect(page.locator(".place")).to_have_text("Row 1 of 2")
+        page.keyboard.type("rnot rude, you know\ny")
+        page.click(".correctable button")
+        expect(page.locator(".correctable .tag")).to_have_text("Kept, you say")
+        page.keyboard.press("ArrowRight")
+        expect(page.locator("#reason")).to_have_value("")
+        page.keyboard.press("n")
+        expect(page.locator(".correctable")).to_have_count(1)
+        page.keyboard.type("rcurt\n\n")
+        expect(page.locator("h1")).to_have_text("Every row is labelled")
+    assert [(one.criterion, one.label, one.reason) for one in load_labels(path)] == [
+        (None, True, "not rude, you know"),
+        ("kind", True, ""),
+        (None, False, "curt"),
+    ]

@@ -15,10 +15,11 @@ let actions = [];
 let waiting = Promise.resolve();
 let unsaved = "";
 let shown = null;
+let asSource = false;
 
-async function call(method, path) {
+async function call(method, path, text) {
   const headers = { "X-Review-Token": location.hash.slice(1) };
-  const reply = await fetch(`/api/${path}`, { method, headers }).catch(() => {
+  const reply = await fetch(`/api/${path}`, { method, headers, body: text }).catch(() => {
     throw new Error("The server has stopped. Run judgekit review again to go on.");
   });
   const body = await reply.json();
@@ -36,9 +37,9 @@ function enqueue(step) {
 }
 
 /** A failure stays on the page until a save works, since the next key comes too fast to read it. */
-async function save(path, what, mayRefuse = false) {
+async function save(path, what, { mayRefuse, text } = {}) {
   try {
-    const card = await call("POST", path);
+    const card = await call("POST", path, text);
     unsaved = "";
     showCard(card);
   } catch (error) {
@@ -47,10 +48,22 @@ async function save(path, what, mayRefuse = false) {
   }
 }
 
-const visit = async (index) => showCard(await call("GET", `rows/${index}`));
-const finish = async () => showEnd(await call("GET", "progress"));
+/** A reason that is typed before the answer is saved with it. */
+async function saveReason() {
+  const text = byId("reason").value.trim();
+  if (shown?.reveal && text !== shown.reveal.reason) {
+    const card = await call("POST", `rows/${shown.index}/reason`, text).catch((error) => {
+      throw new Error(`Your reason was not saved. ${error.message}`);
+    });
+    shown.reveal.reason = card.reveal.reason;
+    byId("saved").textContent = "Saved your reason";
+  }
+}
+
+const visit = (index) => saveReason().then(() => call("GET", `rows/${index}`)).then(showCard);
+const finish = () => saveReason().then(() => call("GET", "progress")).then(showEnd);
 const onward = (progress) => (progress.next === null ? finish() : visit(progress.next));
-const undo = (path) => ({ name: "Undo", key: "u", once: true, run: () => save(path, "The undo", true) });
+const undo = (path) => ({ name: "Undo", key: "u", once: true, run: () => save(path, "The undo", { mayRefuse: true }) });
 
 function offer(answers, moves, saved = "") {
   const button = ({ name, key, run, pressed, once }) => {
@@ -66,7 +79,8 @@ function offer(answers, moves, saved = "") {
   byId("saved").textContent = saved;
 }
 
-function showProgress({ drawn, reviewer, labelled, total }) {
+function showProgress({ drawn, reviewer, labelled, total, warning }) {
+  Object.assign(byId("warning"), { textContent: warning, hidden: !warning });
   byId("queue").textContent = QUEUES[drawn];
   byId("reviewer").textContent = reviewer;
   byId("count").textContent = `${figure(labelled)} of ${figure(total)} ${drawn === "disputed" ? "settled" : "labelled"}`;
@@ -78,10 +92,11 @@ function offerFor({ index, question, reveal, progress }) {
   const keys = question.sides ? { left: "1", right: "2", tie: "t" } : { yes: "y", no: "n" };
   const answers = Object.entries(keys).map(([word, key]) => ({
     name: ANSWERS[word], key, pressed: reveal?.answer === word,
-    run: () => save(`rows/${index}/answer/${word}`, `Your answer to row ${index + 1}`),
+    run: () => save(`rows/${index}/answer/${word}`, `Your answer to row ${index + 1}`, { text: byId("reason").value }),
   }));
   const forward = () => (index + 1 < progress.total ? visit(index + 1) : finish());
   offer([...answers, { name: "Next", key: "Enter", run: reveal ? () => onward(progress) : null }], [
+    { name: asSource ? "Markdown" : "Source", key: "m", run: () => { asSource = !asSource; showCard(shown); } },
     undo(`rows/${index}/undo`),
     { name: "Back", key: "ArrowLeft", run: () => visit(Math.max(index - 1, 0)) },
     { name: reveal ? "Forward" : "Skip", key: "ArrowRight", run: forward },
@@ -99,31 +114,68 @@ function historyBlocks(transcript, opinion) {
   return lines.map(({ node }) => node);
 }
 
-/** What came before the graded response, and that response. */
-function transcriptPanes({ question, transcripts, reveal }) {
-  const sides = ["Left", "Right"].map((side, place) => (
-    reveal?.sides ? `${side}: response ${letter(reveal.sides[place])}` : side));
-  const parts = transcripts.map((transcript, place) => {
-    const opinion = reveal?.opinions[place];
-    return [
-      backgroundBlocks(transcript),
-      historyBlocks(transcript, opinion),
-      responsesNode(transcript, opinion, question.sides ? sides.slice(place) : undefined),
-    ];
-  });
-  if (parts.length > 1) {
-    const both = (draw) => el("div", "sides", parts.map((each) => pane("", draw(each))));
-    return [[both(([beside, history]) => [beside, history])], both(([, , responses]) => responses)];
-  }
-  const [[beside, history, responses]] = parts;
-  const before = [["background", beside], ["history", question.whole ? [...history, responses] : history]];
-  return [before.filter(([, nodes]) => nodes.length).map(([name, nodes]) => pane(name, nodes)), !question.whole && responses];
+/** The server's tree of tags, whose leaves are the user's text. */
+function treeNode(tree) {
+  if (typeof tree === "string") return tree;
+  const node = el(tree.tag, "", tree.children.map(treeNode));
+  if (tree.label) node.setAttribute(tree.tag === "li" ? "value" : "data-label", tree.label);
+  return tree.tag === "table" ? el("div", "wide", node) : node;
 }
 
-function verdictNode({ reveal, answers, question }) {
+function responseNode({ rendered, source, reasoning }, heading) {
+  const text = treeNode(asSource ? source : rendered);
+  text.className = "text prose";
+  return block("judged", heading,
+    reasoning && folded("Reasoning, which the judge did not read", el("div", "reasoning soft small", reasoning)), text);
+}
+
+/** The panes of what came before the graded response, and that response. */
+function transcriptPanes({ question, transcripts, responses, reveal }) {
+  const heading = (place) => {
+    if (!question.sides) return turnHeading(transcripts[0], transcripts[0].turn, question.whole ? "Assistant" : "Graded response");
+    return ["Left", "Right"][place] + (reveal?.sides ? `: response ${letter(reveal.sides[place])}` : "");
+  };
+  const graded = responses.length > 0 && el("div", "responses", responses.map((each, place) => responseNode(each, heading(place))));
+  const parts = {
+    background: transcripts.map(backgroundBlocks),
+    history: transcripts.map((transcript, place) => historyBlocks(transcript, reveal?.opinions[place])),
+  };
+  if (question.whole) parts.history[0].push(graded);
+  const panes = Object.entries(parts).filter(([, sides]) => sides.flat().length).map(([name, sides]) => {
+    const alike = new Set(sides.map((nodes) => nodes.map((node) => node.textContent).join())).size === 1;
+    return pane(`${name} scrolls`, alike ? sides[0] : el("div", "sides", sides.map((nodes) => pane("", nodes))));
+  });
+  return [panes, !question.whole && graded];
+}
+
+/** Each criterion's verdict, with a button that overturns it. The broken ones come first. */
+function criteriaNode(index, { criteria, corrections }) {
+  const isBroken = ({ verdict, weight = 1 }) => verdict === (weight < 0 ? "met" : "unmet");
+  const rows = criteria.map((criterion, number) => {
+    const said = corrections[criterion.id];
+    const broken = isBroken(said === undefined ? criterion : { ...criterion, verdict: said ? "met" : "unmet" });
+    const button = el("button", "small", said === undefined ? `No, it is ${broken ? "kept" : "broken"}` : "Take back");
+    button.onclick = (event) => event.detail > 1 || enqueue(async () => {
+      await saveReason();
+      await save(`rows/${index}/correct/${number}`, "Your correction");
+      document.querySelector(`[data-rule="${number}"]`).focus({ preventScroll: true });
+    });
+    button.dataset.rule = number;
+    const known = said !== undefined || ["met", "unmet"].includes(criterion.verdict);
+    const state = known ? (broken ? "Broken" : "Kept") : words(criterion.verdict);
+    const node = el("div", "correctable", el("p", "text small", criterion.weight < 0 && "A fault: ", criterion.text),
+      isBroken(criterion) && criterion.evidence && el("p", "quote small text", criterion.evidence),
+      el("div", "tags", el("span", `tag ${known ? (broken ? "bad" : "good") : ""}`, state, said !== undefined && ", you say"), button));
+    return [isBroken(criterion), node];
+  });
+  return part("Criteria", rows.sort(([a], [b]) => b - a).map(([, node]) => node));
+}
+
+function verdictNode({ index, reveal, answers, question }) {
   const asked = question.checks.length > 0
     && folded("What the judge was asked", question.checks.map((check) => el("p", "check soft small text", check)));
-  const others = part("The reviewers", answers.map(([who, answer]) => fact(who, ANSWERS[answer])));
+  const others = part("The reviewers", answers.map(([who, answer, reason]) => [
+    fact(who, ANSWERS[answer]), reason && el("p", "soft small text", reason)]));
   if (!reveal) {
     if (asked) asked.open = !narrow.matches;
     return el("div", "card veiled small", others, asked,
@@ -133,13 +185,14 @@ function verdictNode({ reveal, answers, question }) {
     : reveal.agrees ? ["good", "The judge agrees"] : ["bad", "The judge disagrees"];
   const sentences = [
     answers.length ? `${reveal.reviewer} settled it` : "Your answer", `: ${ANSWERS[reveal.answer]}`,
-    reveal.replaced && `, changed from ${ANSWERS[reveal.replaced]}`, ".",
+    reveal.replaced ? `, changed from ${ANSWERS[reveal.replaced]}. The first answer measures the judge.` : ".",
     reveal.judge_answer && ` The judge's: ${ANSWERS[reveal.judge_answer]}.`,
   ];
   return el("div", "card", el("div", "", el("h2", className, title), el("p", "soft small", sentences)), others,
+    criteriaNode(index, reveal),
     reveal.opinions.map((opinion, place) => [
       reveal.opinions.length > 1 && el("div", "eyebrow", place ? "Right" : "Left"),
-      opinionNode(opinion),
+      opinionNode(reveal.criteria.length ? { ...opinion, criteria: [] } : opinion),
       part("", opinion.turns.map(turnOpinionNode)),
     ]),
     asked);
@@ -156,14 +209,15 @@ function askNode({ index, question, copies, reveal, progress }) {
 }
 
 function showCard(card) {
-  const readers = () => [...document.querySelectorAll(".work .scrolls:not(aside)")];
+  const readers = () => [...document.querySelectorAll(".work .scrolls")];
   const places = shown?.index === card.index ? readers().map((box) => box.scrollTop) : null;
+  if (places && !shown.reveal) places[places.length - 1] = 0; // The verdict is new.
+  if (!places || (shown.reveal && !card.reveal)) byId("reason").value = card.reveal?.reason ?? "";
+  else if (card.reveal) byId("reason").value ||= card.reveal.reason;
+  byId("reason").hidden = false;
   const [before, graded] = transcriptPanes(card);
   const stacked = card.question.sides || narrow.matches;
-  // Side by side each pane scrolls, and stacked they scroll as one. No box scrolls inside another.
-  const context = el("div", "before", before);
-  for (const box of stacked ? [context] : before) box.classList.add("scrolls");
-  const work = el("div", "work", context, graded && el("div", "graded scrolls", graded), el("aside", "scrolls", verdictNode(card)));
+  const work = el("div", "work", el("div", "before", before), graded && el("div", "graded scrolls", graded), el("aside", "scrolls", verdictNode(card)));
   const looks = { stacked, whole: card.question.whole, revealed: card.reveal, plain: before.length < 2 };
   work.classList.add(...Object.keys(looks).filter((name) => looks[name]));
   byId("main").replaceChildren(askNode(card), work);
@@ -172,10 +226,12 @@ function showCard(card) {
   offerFor(card);
   const latest = document.querySelector(".latest");
   // On a phone the verdict takes room from the history, which would hide the last message.
-  if (places && !(latest && narrow.matches)) readers().forEach((box, at) => { box.scrollTop = places[at]; });
-  else if (latest) latest.closest(".scrolls").scrollTop = latest.offsetTop - 28;
+  if (places) readers().forEach((box, at) => { box.scrollTop = places[at]; });
+  if (latest && (!places || narrow.matches)) latest.closest(".scrolls").scrollTop = latest.offsetTop - 28;
   hintAtMore();
-  document.querySelector(".history.scrolls, .before.scrolls")?.focus({ preventScroll: true });
+  // The arrow keys scroll what has the focus, and Tab moves it on.
+  const long = [".graded", ".history", ".background"].map((name) => document.querySelector(`${name}[tabindex]`));
+  if (document.activeElement !== byId("reason")) long.find(Boolean)?.focus({ preventScroll: true });
 }
 
 /** Some systems hide scroll bars, so a box says when it holds more. */
@@ -191,6 +247,7 @@ function showEnd(summary) {
   const { total, labelled, findings, disputed } = summary;
   const done = summary.drawn === "disputed" ? "Every dispute is settled" : "Every row is labelled";
   shown = null;
+  byId("reason").hidden = true;
   byId("main").replaceChildren(el("div", "card end scrolls",
     el("h1", "", labelled === total ? done : `Skipped rows: ${figure(total - labelled)}`),
     findings.map((finding) => el("p", "finding", finding)),
@@ -206,12 +263,22 @@ function showEnd(summary) {
 
 addEventListener("keydown", (event) => {
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target === byId("reason")) {
+    if (event.isComposing || event.shiftKey || !["Enter", "Escape"].includes(event.key)) return;
+    event.preventDefault();
+    event.target.blur();
+    return;
+  }
   if (event.key === "Enter" && event.target.matches("button, summary")) return;
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  if (["y", "n", "1", "2", "t", "u", ...Object.keys(KEY_NAMES)].includes(key)) {
+  if (key === "r") {
+    event.preventDefault();
+    byId("reason").focus();
+  } else if (["y", "n", "1", "2", "t", "u", "m", ...Object.keys(KEY_NAMES)].includes(key)) {
     enqueue(() => actions.find((action) => action.key === key)?.run?.());
   }
 });
+byId("reason").addEventListener("change", () => enqueue(saveReason));
 for (const change of ["scroll", "resize", "toggle"]) addEventListener(change, hintAtMore, { capture: true });
 narrow.addEventListener("change", () => enqueue(() => shown && showCard(shown)));
 // After a restart on the same port only the token differs, and that alone does not reload a page.
