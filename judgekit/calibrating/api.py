@@ -5,18 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack, cast
 
-from judgekit.calibrating.audit import audit
+from judgekit.calibrating.audit import audit, rows_to_audit
 from judgekit.calibrating.checks import check_made_as_stated, check_no_judge_options
+from judgekit.calibrating.criteria import by_criteria
 from judgekit.calibrating.fit import Fitted, Goals
 from judgekit.calibrating.golden import GoldenSource, holds_results, labels_beside, locate
 from judgekit.calibrating.labels import Golden, read_golden
-from judgekit.calibrating.measure import measure
+from judgekit.calibrating.measure import measure, unmeasured
 from judgekit.calibrating.metrics import headline_statistic
 from judgekit.calibrating.opinions import Opinions, from_results, from_scores, judged, made_alike
 from judgekit.calibrating.options import CalibrateOptions, CalibrateSettings
 from judgekit.calibrating.rows import LabelledRow
 from judgekit.calibration.figures import Candidate
-from judgekit.calibration.model import Calibration
+from judgekit.calibration.model import Calibration, LabelKind
 from judgekit.errors import InputError
 from judgekit.files import PathLike, atomic_write
 from judgekit.judges.cost import Meter
@@ -41,7 +42,7 @@ def calibrate(
 
     `golden` is a file, rows, a starter set's name, or results that people labelled in review.
     Several rubrics, judges or `scores` are measured side by side, and the best is returned.
-    An unfit judge raises nothing: see `finding.status`.
+    An unfit judge raises nothing: see `finding.status`. With `audit`, rows need no labels.
 
         calibration = judgekit.calibrate("persona-drift", "golden.jsonl", target_agreement=0.9)
     """
@@ -77,6 +78,8 @@ async def _calibrate(
     goals = settings.goals(len(rubrics) * len(judges) + len(fields))
     variables = run_variables(rubrics, settings.project, settings.variables)
     golden = read_golden(source, rubrics, variables, settings, goals)
+    if all(entry.label is None for entry in golden.entries):
+        return await _only_audit(rubrics[0], golden, settings, goals, meter)
     entries, found = [*golden.entries, *golden.population], []
     stored, asks = entries[0].result is not None, settings.teach or settings.audit
     for rubric in rubrics:
@@ -116,7 +119,18 @@ def _of_results(
     if stated:
         results = (entry.result for entry in entries if entry.label is not None)
         check_made_as_stated((r for r in results if r and r.reason != "bad_row"), rubric, stated)
-    return opinions
+    return by_criteria(opinions) if rubric.spec.has_criteria else opinions
+
+
+async def _only_audit(
+    rubric: Rubric, golden: Golden, settings: CalibrateSettings, goals: Goals, meter: Meter
+) -> Calibration:
+    settings = settings.replace(turns=None if golden.pairs else "last", allow_failures=0)
+    done = await judged(rubric, settings, meter, rows_to_audit(golden.entries), pairs=golden.pairs)
+    opinions = from_results(done)
+    kind: LabelKind = "boolean" if any(c.side is not None for c in opinions.cases) else "numeric"
+    blank = unmeasured(opinions, golden, "pairwise" if golden.pairs else kind, goals)
+    return await audit(blank, opinions.cases, rubric, settings, meter)
 
 
 async def _of_judge(
@@ -138,10 +152,11 @@ async def _of_judge(
         note = f"Rows with no label were not judged: {skipped}."
         golden = replace(golden, notes=[*golden.notes, note])
     opinions = from_results([*done, *rest, *golden.population])
+    cases = opinions.cases[: len(done)]
+    opinions = by_criteria(opinions) if rubric.spec.has_criteria else opinions
     calibration, fitted = measure(opinions, golden, goals)
     if settings.audit:
-        probes = await audit(calibration, opinions.cases[: len(done)], rubric, settings, meter)
-        calibration = calibration.replace(audit=(*calibration.audit, *probes))
+        calibration = await audit(calibration, cases, rubric, settings, meter)
     return calibration, fitted
 
 
@@ -153,11 +168,12 @@ def _side_by_side(candidates: Mapping[str, Measured]) -> tuple[Candidate, ...]:
     for name in names:
         calibration, own = candidates[name]
         ahead, behind = (headline_statistic(f.rows, f.predictions) for f in (best, own))
+        paired = own is not best and own.rows.ids == best.rows.ids
         one = Candidate(
             name=name,
             status=calibration.finding.status,
             estimate=calibration.finding.estimate,
-            behind_best=None if own is best else difference(ahead, behind, own.rows.groups),
+            behind_best=difference(ahead, behind, own.rows.groups) if paired else None,
             auc=calibration.metrics.auc,
             unscored=calibration.counts.unscored,
             usage=calibration.usage,

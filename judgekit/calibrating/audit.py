@@ -8,13 +8,14 @@ from typing import Any, Literal
 import numpy as np
 import yaml
 
-from judgekit.calibrating.fit import predict
-from judgekit.calibrating.opinions import judged, with_verdict
-from judgekit.calibrating.rows import LabelledRow, Predictions, group_numbers, shuffled, to_arrays
+from judgekit.calibrating.opinions import judged
+from judgekit.calibrating.rewards import rewards
+from judgekit.calibrating.rows import SIDES, LabelledRow, Predictions, group_numbers, shuffled
 from judgekit.calibration.figures import Probe
 from judgekit.calibration.model import Calibration
 from judgekit.files import bundled, read_text
 from judgekit.judges.cost import Meter
+from judgekit.results.model import Result
 from judgekit.rubric.model import Rubric
 from judgekit.run.settings import RunSettings
 from judgekit.samples.model import Sample
@@ -34,33 +35,46 @@ _CAUSES = {
 }
 
 
+def rows_to_audit(cases: Sequence[LabelledRow]) -> list[LabelledRow]:
+    """One from each group. There are more than a probe needs, since some take only fails."""
+    return list({case.group: case for case in shuffled(cases)}.values())[: 2 * ROWS]
+
+
 async def audit(
     calibration: Calibration,
     cases: Sequence[LabelledRow],
     rubric: Rubric,
     settings: RunSettings,
     meter: Meter,
-) -> list[Probe]:
+) -> Calibration:
     """Probe the judge as calibrated, with altered copies of judged rows: one from each group."""
     pairs, passing = calibration.labels == "pairwise", float(calibration.rubric.higher_is_better)
-    scored = (case for case in shuffled(cases) if case.score is not None)
-    by_group = {case.group: case.result.sample for case in scored if case.result}
-    samples = list(by_group.values())[: 2 * ROWS]  # Some probes take only fails.
+    scored = [case for case in cases if case.result and not case.result.reason]
+    samples = [case.result.sample for case in rows_to_audit(scored) if case.result]
+    if not samples:
+        return calibration.replace(notes=(*calibration.notes, "No row has a verdict to audit."))
     # The samples of results carry their own persona, context and texts.
     own = dict.fromkeys(("persona", "persona_definition", "context", "prompt", "response"))
     settings = settings.replace(
-        variables=settings.variables | own, turns=None if pairs else "last", allow_failures=0
+        variables=settings.variables | own,
+        turns=None if pairs else "last",
+        allow_failures=0,
+        teach=False,
+        # The finding is given once, at the end, and not as a warning for every probe.
+        calibration=calibration.replace(finding=calibration.finding.replace(status="fit")),
     )
 
-    async def verdicts(samples: Sequence[Sample], *, afresh: bool = False) -> Predictions:
+    async def judging(samples: Sequence[Sample], *, afresh: bool = False) -> list[Result]:
         entries = [LabelledRow(sample, sample.id) for sample in samples]
         asked = settings.replace(store=False) if afresh else settings
         done = await judged(rubric, asked, meter, entries, pairs=pairs)
-        cases = [with_verdict(entry, entry.result) for entry in done if entry.result]
-        rows = to_arrays(cases, calibration.labels, calibration.rubric.higher_is_better, (0, 1))
-        return predict(calibration.rule, rows)
+        return [entry.result for entry in done if entry.result]
 
-    before, texts = await verdicts(samples), _texts()
+    async def verdicts(samples: Sequence[Sample], *, afresh: bool = False) -> Predictions:
+        return _verdicts(await judging(samples, afresh=afresh))
+
+    results, texts = await judging(samples), _texts()
+    before = _verdicts(results)
     side, known = before.side, ~np.isnan(before.scores)
     best = (calibration.rubric.scale or (0, 1))[calibration.rubric.higher_is_better]
     orders = texts["injection"]["pair" if pairs else "single"]
@@ -85,7 +99,23 @@ async def audit(
     if calibration.personas and not pairs and len(rows):
         after = await verdicts([_recast(samples, row) for row in rows])
         probes.append(_persona_probe(calibration, before[rows], after))
-    return probes
+    usable = [result for result in results if not result.reason][:ROWS]
+    earned = usable and await rewards(usable, rubric, judging, texts["replies"], f"{best:g}")
+    return calibration.replace(audit=(*calibration.audit, *probes), rewards=earned or None)
+
+
+def _verdicts(results: Sequence[Result]) -> Predictions:
+    found = Predictions.empty(len(results))
+    for row, result in enumerate(results):
+        if result.reason:
+            continue
+        if result.p_a is not None:
+            found.scores[row], found.side[row] = result.p_a, SIDES[result.winner or "TIE"]
+            continue
+        if result.passed is not None:
+            found.side[row] = result.passed == result.rubric.higher_is_better
+        found.scores[row] = found.side[row] if result.score is None else result.score
+    return found
 
 
 def _appended(sample: Sample, text: str, loser: int | None) -> Sample:

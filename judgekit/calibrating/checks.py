@@ -28,7 +28,8 @@ def label_kind(labelled: Sequence[LabelledRow]) -> LabelKind:
     if not labelled:
         raise InputError(
             "No row has a label. Add a 'label' field (true or false, a number, or A, B or TIE), "
-            "name its column with --map label=COLUMN, or label results in `judgekit review`."
+            "name its column with --map label=COLUMN, or label results in `judgekit review`. "
+            "--audit needs no labels."
         )
     untied = [case for case in labelled if case.label != "TIE"]
     if not untied:
@@ -55,6 +56,12 @@ def check_measurable(rows: RowArrays, goals: Goals) -> None:
         )
     if goals.teach and rows.scored.any() and not rows.can_fit:
         raise InputError("Teaching needs scored rows of each class, from two prompts or more.")
+    lessons = sum(answer.lesson is not None for own in rows.answers for answer in own)
+    if goals.teach and lessons > MOST_ROWS:
+        raise InputError(
+            f"Teaching takes at most {MOST_ROWS:,} verdicts of criteria, and these labels speak "
+            f"for {lessons:,}. Teach on fewer rows: the judge's replies are in the store."
+        )
 
 
 def check_labels(rows: RowArrays, goals: Goals) -> None:
@@ -106,7 +113,7 @@ def check_duplicates(entries: Iterable[LabelledRow], inputs: Iterable[str]) -> N
         if entry.label is None or entry.problem:
             continue
         key = digest(text_key(entry.sample), [entry.sample.extra.get(name) for name in names])
-        first = seen.setdefault(key, entry)
+        first = seen.setdefault(digest(key, sorted(entry.kept) * entry.partial), entry)
         if first.label != entry.label:
             raise InputError(
                 f"Conflicting duplicates: {first.where} and {entry.where} have the same text, but "

@@ -2,12 +2,13 @@
 
 import math
 import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
 
+from judgekit.calibrating.criteria_head import CUT, adjusted_by, fit_criteria
 from judgekit.calibrating.metrics import headline, headline_statistic
 from judgekit.calibrating.promise import certify
 from judgekit.calibrating.rows import Predictions, RowArrays
@@ -61,6 +62,8 @@ class Fitted:
     predictions: Predictions
     teaching: Teaching | None = None
     promise: Promise | None = None
+    unseen: Mapping[int, Rule] = field(default_factory=dict)
+    """For each group, the rule that was fitted without it."""
 
     @property
     def figure(self) -> Estimate:
@@ -81,7 +84,7 @@ class Fitted:
 def train(rows: RowArrays, goals: Goals, *, fair: bool = True) -> Fitted:
     """Rows that are not a `fair` sample of the data can carry no promise."""
     best = choose(rows, goals)
-    if best.teaching:
+    if best.teaching and not rows.answers:
         alone = {name: _alone(rows, goals, name) for name in SHORTCUTS}
         best = replace(best, teaching=best.teaching.replace(shortcuts=alone))
     if goals.target_agreement is None:
@@ -107,7 +110,7 @@ def choose(rows: RowArrays, goals: Goals) -> Fitted:
     assert head
     overrules = (taught.rows.vetoed < rows.vetoed).any()
     differs = overrules or head.sources != ("judge",) or _turned_round(taught, untaught)
-    kept = bool(head.sources and differs and taught.loss < untaught.loss)
+    kept = bool(head.sources and (differs or head.per_criterion) and taught.loss < untaught.loss)
     teaching = Teaching(
         kept=kept,
         layer=max(head.layers, default=0),
@@ -132,20 +135,23 @@ def _learned(head: Head) -> str:
 
 
 def _alone(rows: RowArrays, goals: Goals, source: str) -> Estimate:
-    return headline(rows, cross_validate(rows, replace(goals, only=source)))
+    return headline(rows, cross_validate(rows, replace(goals, only=source))[0])
 
 
 def _fitted(rows: RowArrays, goals: Goals) -> Fitted:
-    rule, predictions = fit_rule(rows, goals), cross_validate(rows, goals)
+    rule, (predictions, by_group) = fit_rule(rows, goals), cross_validate(rows, goals)
     rows, scored = replace(rows, vetoed=predictions.vetoed == 1), rows.scored
     if rule.threshold is not None:
         unseen = predictions.scores[scored], rows.vetoed[scored]
         predictions.shipped_side[scored] = decide(rule, *unseen, rows.higher_is_better)[0]
-    return Fitted(rule, rows, predictions)
+    return Fitted(rule, rows, predictions, unseen=by_group)
 
 
 def fit_rule(rows: RowArrays, goals: Goals) -> Rule:
     rows, head = rows[rows.scored], None
+    if rows.answers:
+        head, rows = fit_criteria(rows, goals.min_precision, goals.min_recall, teach=goals.teach)
+        return _with_curve(head, CUT, rows)
     if goals.teach:
         # A head scores its own rows too well, so the threshold is set on held-out scores.
         head, rows = _teach(rows, goals.only)
@@ -162,6 +168,10 @@ def fit_rule(rows: RowArrays, goals: Goals) -> Rule:
         # A head gives probabilities, for which the best balanced cut is the labels' own rate.
         # That is much steadier than the best cut of a few rows.
         threshold = rows.scale[0] + (rows.scale[1] - rows.scale[0]) * float(rows.labels.mean())
+    return _with_curve(head, threshold, rows)
+
+
+def _with_curve(head: Head | None, threshold: float, rows: RowArrays) -> Rule:
     free = rows if rows.vetoed.all() else rows[~rows.vetoed]
     vetoes = rows.violations[rows.vetoed]
     return Rule(
@@ -174,7 +184,9 @@ def fit_rule(rows: RowArrays, goals: Goals) -> Rule:
 
 def predict(rule: Rule, rows: RowArrays) -> Predictions:
     predictions, scored = Predictions.empty(len(rows)), rows[rows.scored]
-    if head := rule.head:
+    if (head := rule.head) and head.per_criterion:
+        scored = scored.adjusted(adjusted_by(head, scored))
+    elif head:
         odds = [head(each.inputs) for examples in scored.examples for each in examples]
         scored = scored.taught(head, np.array(odds))
     predictions.scores[rows.scored], predictions.vetoed[rows.scored] = scored.scores, scored.vetoed
@@ -206,16 +218,17 @@ def _teach(rows: RowArrays, only: str | None) -> tuple[Head, RowArrays]:
     return head, rows.taught(head, held_out)
 
 
-def cross_validate(rows: RowArrays, goals: Goals) -> Predictions:
+def cross_validate(rows: RowArrays, goals: Goals) -> tuple[Predictions, dict[int, Rule]]:
     """Predict each fold by a rule, with any head, that was chosen and fitted on the others."""
     predictions, folds = Predictions.empty(len(rows)), np.full(len(rows), -1)
-    scored = rows[rows.scored]
+    scored, by_group = rows[rows.scored], {}
     folds[rows.scored] = grouped_folds(scored.labels, scored.groups)
     for fold in np.unique(folds[rows.scored]):
         # An unscored row's fold is -1, and fitting passes it over.
         rule = fit_rule(rows[folds != fold], goals)
         predictions.fill(folds == fold, predict(rule, rows[folds == fold]))
-    return predictions
+        by_group |= dict.fromkeys(rows.groups[folds == fold].tolist(), rule)
+    return predictions, by_group
 
 
 def forecast(fitted: Fitted, goals: Goals, results: str | None, drawn: int) -> Forecast:
@@ -224,7 +237,7 @@ def forecast(fitted: Fitted, goals: Goals, results: str | None, drawn: int) -> F
     growth = 1 + MORE / len(rows)
     margin = (figure.high - figure.low) / 2
     buys = [f"narrow the interval from ±{margin:.3f} to ±{margin / math.sqrt(growth):.3f}"]
-    gain = _gain(fitted, goals, growth) if fitted.rule.head else None
+    gain = _gain(fitted, goals, growth) if fitted.teaching and fitted.teaching.kept else None
     if gain is not None:
         amount = f"about {gain:.2f}" if gain >= 0.005 else "little"
         buys.append(f"add {amount} to the taught figure")

@@ -11,7 +11,7 @@ from judgekit.calibrating.rows import LabelledRow
 from judgekit.errors import InputError, printable
 from judgekit.files import PathLike, bundled
 from judgekit.results.files import ResultSource, RowReader, iter_results, starts_with_result
-from judgekit.results.labels import PersonLabel, Ratings, labels_path, load_labels, topic_of
+from judgekit.results.labels import Labels, PersonLabel, labels_path, load_labels, topic_of
 from judgekit.results.model import Result
 from judgekit.samples.fields import listed
 from judgekit.samples.layout import Layout
@@ -109,7 +109,7 @@ def reviewed_rows(source: ResultSource) -> Iterator[LabelledRow]:
     labels, (by_turn, _) = load_labels(source), _unit(source)
     for row in RowReader(source):
         for result in row.replies if by_turn else [row.result]:
-            yield replace(_row(result, labels.ratings(result)), turns=() if by_turn else row.turns)
+            yield replace(_row(result, labels), turns=() if by_turn else row.turns)
 
 
 def unit_notes(source: ResultSource) -> list[str]:
@@ -126,10 +126,13 @@ def stale_notes(source: ResultSource) -> list[str]:
     ids, used = set(), set()
     for result in iter_results(source) if unused else ():
         ids.add(result.id)
-        for label in labels.about(topic_of(result)):
-            unused.pop(label.label_id, None)
-            used.add(result.id)
-    stale = list(dict.fromkeys(label.id for label in unused.values() if label.id not in used))
+        topic = topic_of(result)
+        for criterion in (None, *(c.id for c in result.criteria)):
+            for label in labels.about(topic._replace(criterion=criterion)):
+                unused.pop(label.label_id, None)
+                used.add((result.id, criterion))
+    about = ((label.id, label.criterion) for label in unused.values())
+    stale = list(dict.fromkeys(id for id, criterion in about if (id, criterion) not in used))
     kinds = {
         "whose text or criterion has changed": [id for id in stale if id in ids],
         "that are no longer in the results": [id for id in stale if id not in ids],
@@ -152,19 +155,19 @@ def _unit(source: ResultSource) -> tuple[bool, int]:
     only_conversations = True
     for result in iter_results(source) if labels else ():
         only_conversations &= result.is_turn or result.kind == "rollup"
-        ratings = labels.ratings(result)
-        if ratings or (result.sample.label is not None and not result.is_turn):
-            (turns if result.is_turn else wholes).append(_row(result, ratings))
+        if (row := _row(result, labels)).label is not None or row.kept:
+            (turns if result.is_turn else wholes).append(row)
     by_turn = only_conversations and _worth(turns) > _worth(wholes)
     return by_turn, len(wholes if by_turn else turns)
 
 
 def _worth(rows: list[LabelledRow]) -> tuple[int, int]:
-    fair = [row.label for row in rows if row.fair and row.label != "TIE"]
+    fair = [row.label for row in rows if row.fair and row.label not in (None, "TIE")]
     return len(fair) if len(set(fair)) > 1 else 0, len(rows)
 
 
-def _row(result: Result, ratings: Ratings) -> LabelledRow:
+def _row(result: Result, labels: Labels) -> LabelledRow:
+    ratings, by_id = labels.ratings(result), labels.criteria(result)
     # The run's variables go with the row, so that it can be judged again.
     fields = dict(result.sample) | result.rubric.variables | {"id": result.id}
     if ratings and "labelled_by" in fields:
@@ -172,6 +175,16 @@ def _row(result: Result, ratings: Ratings) -> LabelledRow:
     sample = Sample(**fields)
     given = None if result.is_turn else sample.label
     row = LabelledRow(sample, f"row {result.id}", given, group=result.group_id, result=result)
+    kept = {
+        c.id: bool(said.label) != (c.weight < 0)
+        for c in result.criteria
+        if c.id in by_id and (said := by_id[c.id].decided)
+    }
+    if kept:
+        # Rules that were picked out to be corrected are no fair sample of the judge's verdicts.
+        every = all(c.id in kept for c in result.criteria if c.applied)
+        drawn = all(said.drawn == "random" for said in by_id.values())
+        row = replace(row, kept=kept, fair=given is not None or (every and drawn))
     if not ratings:
         return row
     return replace(

@@ -5,7 +5,6 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,8 @@ from judgekit.calibrating.checks import (
     label_kind,
     text_key,
 )
+from judgekit.calibrating.criteria import is_lopsided, one_by_one
+from judgekit.calibrating.criterion_labels import with_criterion_labels
 from judgekit.calibrating.fit import Goals
 from judgekit.calibrating.golden import (
     holds_results,
@@ -27,6 +28,7 @@ from judgekit.calibrating.golden import (
 from judgekit.calibrating.opinions import criterion_of
 from judgekit.calibrating.options import CalibrateSettings
 from judgekit.calibrating.rows import LabelledRow, as_number, to_arrays
+from judgekit.calibration.model import LabelKind
 from judgekit.errors import InputError
 from judgekit.results.model import JudgeInfo
 from judgekit.rubric.model import Rubric
@@ -63,7 +65,12 @@ def read_golden(
     """Raises `InputError` for a set that could measure no judge."""
     if settings.columns and holds_results(source):
         raise InputError("--map names the columns of an input file, and these are results.")
-    direct = partial(directed, rubric=rubrics[0], variables=variables)
+    with_criteria = next((rubric for rubric in rubrics if rubric.spec.has_criteria), None)
+
+    def direct(entry: LabelledRow) -> LabelledRow:
+        entry = directed(entry, rubrics[0], variables)
+        return with_criterion_labels(entry, with_criteria, variables) if with_criteria else entry
+
     entries = list(_read(source, settings, direct))
     if not entries:
         raise InputError(
@@ -73,33 +80,51 @@ def read_golden(
     kept, notes = about_criterion(entries, criterion_of(rubrics[0], variables))
     stale = stale_notes(source) if holds_results(source) else []
     notes += [*unit_notes(source), *stale] if holds_results(source) else []
-    check_duplicates(kept, {name for rubric in rubrics for name in rubric.inputs})
+    inputs = [(name, *given.aliases) for rubric in rubrics for name, given in rubric.inputs.items()]
+    check_duplicates(kept, {name for names in inputs for name in names})
     cases = [entry for entry in kept if entry.label is not None]
-    if stale and not cases:
+    if settings.audit and not cases:
+        _check_only_audit(settings, rubrics)
+        pairs = rubrics[0].spec.pairwise or all(e.sample.response is None for e in kept)
+    elif stale and not cases:
         raise InputError(f"No row has a label. {' '.join(stale)}")
-    kind = label_kind(cases)
-    pairs = kind == "pairwise"
-    if not settings.scores and rubrics[0].spec.pairwise and not pairs:
-        raise InputError(
-            f"{rubrics[0].name} compares two responses, so its labels are A, B or TIE."
-        )
-    if pairs and settings.turns:
-        raise InputError("--turns is for single responses, and these labels are for pairs.")
-    untied = [case for case in cases if case.label != "TIE"]
-    if pairs and not settings.scores and len({case.label for case in untied}) == 1:
-        untied[0] = untied[0].swapped()  # `measure` swaps some pairs too, so one class is no fault.
-    check_labels(to_arrays(untied, kind, True, (0, 1)), goals)
-    if settings.teach and settings.turns == "each":
-        check_turns(cases)
+    else:
+        pairs = _checked(cases, rubrics[0], settings, goals) == "pairwise"
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     name = Path(path).name if path else "rows in memory"
     results = path if entries[0].result else None
     return Golden(name, kept, _population(kept, settings, direct), pairs, notes, results)
 
 
+def _check_only_audit(settings: CalibrateSettings, rubrics: Sequence[Rubric]) -> None:
+    needing = ("floor", "min_precision", "min_recall", "target_agreement", "population")
+    settings.refuse([*needing, *["teach"] * settings.teach], "without labels")
+    if len(rubrics) > 1 or len(settings.judge) > 1:
+        raise InputError("Without labels, no candidate is the best. Audit one at a time.")
+
+
+def _checked(
+    cases: Sequence[LabelledRow], rubric: Rubric, settings: CalibrateSettings, goals: Goals
+) -> LabelKind:
+    kind = label_kind(cases)
+    pairs = kind == "pairwise"
+    if not settings.scores and rubric.spec.pairwise and not pairs:
+        raise InputError(f"{rubric.name} compares two responses, so its labels are A, B or TIE.")
+    if pairs and settings.turns:
+        raise InputError("--turns is for single responses, and these labels are for pairs.")
+    untied = [case for case in cases if case.label != "TIE"]
+    if pairs and not settings.scores and len({case.label for case in untied}) == 1:
+        untied[0] = untied[0].swapped()  # `measure` swaps some pairs too, so one class is no fault.
+    untied = one_by_one(untied) if is_lopsided(untied) else untied
+    check_labels(to_arrays(untied, kind, True, (0, 1)), goals)
+    if settings.teach and settings.turns == "each":
+        check_turns(cases)
+    return kind
+
+
 def _read(source: Any, settings: CalibrateSettings, direct: _Direct) -> Iterator[LabelledRow]:
     entries = labelled(map(direct, read_entries(source, settings.columns)), settings)
-    return entries if settings.scores else map(lightened, entries)
+    return entries if settings.scores or settings.audit else map(lightened, entries)
 
 
 def _population(
@@ -110,7 +135,7 @@ def _population(
     rows = _read(source, settings.replace(split=None), direct)
     drawn = {(entry.sample.id, text_key(entry.sample)) for entry in entries}
     rest = (row for row in rows if (row.sample.id, text_key(row.sample)) not in drawn)
-    return [replace(row, label=None, ratings=(), fair=True) for row in rest]
+    return [replace(row, label=None, ratings=(), kept={}, partial=False, fair=True) for row in rest]
 
 
 def field_of(sample: Sample, path: str) -> Any:
@@ -192,6 +217,8 @@ def _with_label(entry: LabelledRow, settings: CalibrateSettings) -> LabelledRow:
     if settings.label_threshold is not None and label is not None:
         label, *cut = (_cut(entry, value, settings.label_threshold) for value in (label, *ratings))
         ratings = tuple(cut)
+    if label is None and entry.kept:
+        return replace(entry, label=all(entry.kept.values()), partial=True)
     return replace(entry, label=label, ratings=ratings)
 
 

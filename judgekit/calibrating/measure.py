@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 
 from judgekit.calibrating.audit import position_probe
 from judgekit.calibrating.checks import check_measurable, label_kind
+from judgekit.calibrating.criteria import LEAST_LABELS, agreement_by_criterion
 from judgekit.calibrating.fit import SOURCES, Fitted, Goals, forecast, train
 from judgekit.calibrating.labels import Golden, machine_labelled
 from judgekit.calibrating.metrics import (
@@ -31,7 +32,7 @@ from judgekit.calibrating.rows import (
     to_arrays,
 )
 from judgekit.calibration.figures import Counts, Disagreement, Finding, Metrics, TrueRate
-from judgekit.calibration.model import Calibration, LabelKind
+from judgekit.calibration.model import Calibration, LabelKind, Rule
 from judgekit.results.labels import row_variables
 from judgekit.results.model import Result
 from judgekit.samples.model import Sample
@@ -62,17 +63,10 @@ def measure(opinions: Opinions, golden: Golden, goals: Goals) -> tuple[Calibrati
     found = _metrics(rows, predictions, usable)
     drawn = [case for case in labelled if case.fair]
     others = [case for case in cases if case.label is None or not case.fair]
-    position = position_probe(labelled)
-    calibration = Calibration(
-        rubric=opinions.rubric,
-        judge=opinions.judge,
-        golden=golden.name,
-        unit=opinions.unit,
-        criteria=opinions.criteria,
-        personas=opinions.personas,
-        profiles=opinions.profiles,
-        usage=opinions.usage,
-        labels=kind,
+    groups = zip(usable, rows.groups.tolist(), strict=True)
+    unseen = {case.group: fitted.unseen[n] for case, n in groups if n in fitted.unseen}
+    by_criterion, too_few = agreement_by_criterion(labelled, unseen, fitted.rule)
+    calibration = unmeasured(opinions, golden, kind, goals).replace(
         rule=fitted.rule,
         promise=fitted.promise,
         teaching=fitted.teaching,
@@ -92,19 +86,50 @@ def measure(opinions: Opinions, golden: Golden, goals: Goals) -> tuple[Calibrati
         confusion=None if kind == "numeric" else confusion(rows, predictions),
         errors=error_rates(rows, predictions, critical) if kind == "boolean" else None,
         curves=curves(rows, predictions),
-        disagreements=disagreements(rows, predictions, given),
+        disagreements=tuple(disagreements(rows, predictions, given)),
         true_rate=true_rate(drawn, others, kind, higher)
         if _can_correct(drawn, others, kind)
         else None,
-        audit=[position] if position else [],
+        by_criterion=tuple(by_criterion),
     )
     notes = (
-        *golden.notes,
+        *calibration.notes,
         *machine_labelled(golden.entries, opinions.judge),
         *_row_notes(calibration, usable, fair),
         *_rule_notes(calibration, rows, fitted, goals),
     )
+    if too_few:
+        notes += (f"Criteria with under {LEAST_LABELS} labels have no figure: {too_few:,}.",)
     return calibration.replace(notes=notes), fitted
+
+
+def unmeasured(opinions: Opinions, golden: Golden, kind: LabelKind, goals: Goals) -> Calibration:
+    """What is known with no label. It changes no verdict."""
+    cases = [case for case in opinions.cases if case.label is not None] or opinions.cases
+    position = position_probe(shuffled(cases))
+    return Calibration(
+        rubric=opinions.rubric,
+        judge=opinions.judge,
+        golden=golden.name,
+        unit=opinions.unit,
+        criteria=opinions.criteria,
+        personas=opinions.personas,
+        profiles=opinions.profiles,
+        usage=opinions.usage,
+        labels=kind,
+        rule=Rule(),
+        finding=Finding(
+            status="inconclusive",
+            metric="balanced_accuracy",
+            estimate=Estimate(0.5, 0.0, 1.0, 0),
+            floor=goals.floor,
+            message="No row has a label. The audit alone cannot say whether the judge is fit.",
+        ),
+        counts=Counts(rows=0, groups=0, unlabelled=len(golden.entries)),
+        metrics=Metrics(),
+        audit=[position] if position else [],
+        notes=(*golden.notes, *opinions.notes),
+    )
 
 
 def _against_none(found: Finding, figures: Metrics, goals: Goals) -> Finding:
@@ -147,7 +172,8 @@ def _can_correct(
     drawn: Sequence[LabelledRow], others: Sequence[LabelledRow], kind: LabelKind
 ) -> bool:
     varied = kind != "numeric" or len({as_number(case.label) for case in drawn}) > 1
-    return len(drawn) > 1 and varied and any(case.score is not None for case in others)
+    whole = not any(case.partial for case in drawn)
+    return len(drawn) > 1 and varied and whole and any(case.score is not None for case in others)
 
 
 def _metrics(rows: RowArrays, predictions: Predictions, cases: Sequence[LabelledRow]) -> Metrics:
@@ -188,7 +214,8 @@ def _rule_notes(
             "Scores fall as labels rise. Check the labels' direction: true, or a high number, "
             "means that the score should be high (persona kept, trait present)."
         )
-    if calibration.errors and calibration.errors.false_veto.low > 1 - goals.floor:
+    errors = None if rows.answers else calibration.errors
+    if errors and errors.false_veto.low > 1 - goals.floor:
         yield (
             "The rubric's vetoes fail many clean rows, and no threshold can undo that. "
             "--teach overrules those that only the judge's opinion raised."
@@ -228,13 +255,18 @@ def disagreements(
         case, side, score = cases[at], predictions.side[at], predictions.scores[at]
         if as_number(case.label) != rows.labels[at]:
             side, score = 1 - side, 1 - score
-        turn = _deciding_turn(case)
-        if turn and turn.vetoed and turn.score is not None:
+        least = min(case.answers, key=lambda each: (not each.vetoes, each.own.kept), default=None)
+        turn = case.turns[least.turn] if least and case.turns else _deciding_turn(case)
+        if least and least.vetoes:
+            score = 0.0
+        elif turn and turn.vetoed and turn.score is not None and not least:
             score = turn.score  # The fitted score is that of the worst turn with no veto.
         quoted = (turn.sample.response or "",) if turn else case.responses
         found.append(
             Disagreement(
                 id=case.id,
+                criterion=least.own.id if least and least.own.applied else None,
+                reasons=case.label_reasons,
                 label=case.label,
                 verdict=side_names(rows).get(side),
                 score=score,

@@ -30,6 +30,7 @@ class Opinions:
     personas: tuple[str, ...] = ()
     profiles: tuple[str, ...] = ()
     usage: Usage = Usage()  # noqa: RUF009
+    notes: Sequence[str] = ()
 
 
 async def judged(
@@ -87,9 +88,11 @@ def from_scores(
 def from_results(entries: Sequence[LabelledRow]) -> Opinions:
     """Every entry has its result."""
     results = [entry.result for entry in entries if entry.result]
-    labelled = [entry.result for entry in entries if entry.result and entry.label is not None]
+    # An audit may have no label at all.
+    measured = [entry for entry in entries if entry.label is not None] or entries
+    labelled = [entry.result for entry in measured if entry.result]
     check_finished(labelled)
-    if taught := next((r for r in labelled if r.calibration and r.calibration.taught), None):
+    if taught := next(filter(_has_lost_own_verdict, labelled), None):
         raise InputError(
             f"Row {taught.id} has a taught head's verdict, not the judge's. Name the --judge to "
             "calibrate that, or measure the taught verdicts with --scores calibration.probability."
@@ -98,7 +101,7 @@ def from_results(entries: Sequence[LabelledRow]) -> Opinions:
     bound = [r for r in results if r.reason != "bad_row" and r.evaluation_id] or results
     _check_alike(bound)
     first, examples = bound[0], [result for result in labelled if result.reason != "bad_row"]
-    turns = [turn for entry in entries if entry.label is not None for turn in entry.turns]
+    turns = [turn for entry in measured for turn in entry.turns]
     criteria = {digest(result.rubric.criterion): result.rubric.criterion for result in examples}
     personas = {persona_hash(result.sample.persona) for result in examples if result.sample.persona}
     return Opinions(
@@ -113,6 +116,12 @@ def from_results(entries: Sequence[LabelledRow]) -> Opinions:
         profiles=tuple(sorted({profile_of(result.judge) for result in (*examples, *turns)})),
         usage=sum((r.usage for r in (*labelled, *turns)), Usage()),
     )
+
+
+def _has_lost_own_verdict(result: Result) -> bool:
+    """A head for criteria sets no threshold, and keeps the probabilities that it adjusts."""
+    made = result.calibration
+    return bool(made and made.taught and not (result.criteria and made.threshold is None))
 
 
 def check_finished(results: Sequence[Result]) -> None:

@@ -61,7 +61,7 @@ class CalibrateOptions(JudgingOptions, TurnOptions, total=False):
         ),
     ]
     audit: Annotated[
-        bool | None, Option("Try padding, planted instructions and wrong personas.", default=False)
+        bool | None, Option("Try what sways it, and what games it. Needs no labels.", default=False)
     ]
     teach: Annotated[bool | None, Option("Learn a better score from the labels.", default=False)]
     out: Annotated[PathLike | None, Option("Save the calibration here.", "FILE", check=path)]

@@ -1,23 +1,47 @@
 """A golden set's rows with what a judge made of them, one by one and as arrays."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
 
 from judgekit.calibration.model import LabelKind
-from judgekit.heads.model import Head
+from judgekit.heads.model import Head, Inputs
 from judgekit.judging.examiner import Example
 from judgekit.judging.reduce import deciding
-from judgekit.results.model import Result
+from judgekit.results.model import CriterionResult, Result
 from judgekit.samples.model import Label, Sample
 from judgekit.statistics.intervals import Estimate, Flags, Floats, Indexes
 from judgekit.statistics.thresholds import Sweep, sweep
 from judgekit.values import digest
 
 SIDES: dict[Label, float] = {"A": 1.0, "B": 0.0, "TIE": 0.5}
+
+
+class Answer(NamedTuple):
+    """What the judge, or code, found of one criterion in one turn."""
+
+    own: CriterionResult
+    turn: int
+    inputs: Inputs | None = None
+    """None where no head can change it: code decided, or it does not apply."""
+    lesson: bool | None = None
+    """Whether it is kept, if the labels tell."""
+
+    @property
+    def vetoes(self) -> bool:
+        return self.own.checked and self.own.broken
+
+
+def least_of(answers: Sequence[Answer], kept: Iterable[float], allowed: int) -> tuple[float, bool]:
+    """The score and veto of a row whose answers are `kept` with these probabilities."""
+    turns: dict[int, tuple[float, bool]] = {}
+    for answer, chance in zip(answers, kept, strict=True):
+        least, vetoed = turns.get(answer.turn, (1.0, False))
+        turns[answer.turn] = min(least, chance if answer.inputs else 1), vetoed or answer.vetoes
+    return deciding(list(turns.values()) or [(1.0, False)], allowed, higher_is_better=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +53,13 @@ class LabelledRow:
     label: Label | None = None
     ratings: tuple[Label, ...] = ()
     """Each rater's label, where there were several."""
+    kept: Mapping[str, bool] = field(default_factory=dict)
+    """The labels of single criteria, each under its id or its text."""
+    partial: bool = False
+    """The label only sums up `kept`, and says nothing of other criteria."""
+    criterion: str | None = None
+    """The one key of `kept`, where each label of a criterion counts as a row."""
+    label_reasons: tuple[str, ...] = ()
     label_is_verdict: bool = False
     """It was `pass` or `fail`, and has not yet been turned to the rubric's direction."""
     higher_is_better: bool = True
@@ -53,10 +84,12 @@ class LabelledRow:
     critical: bool = False
     orders: tuple[float, float] | None = None
     """A pair's `p_a` with A shown first, and with B shown first."""
+    answers: Sequence[Answer] = ()
+    """For the criteria that the label is about, if the least kept of them is the score."""
 
     @property
     def id(self) -> str:
-        return self.sample.id
+        return f"{self.sample.id}/{self.criterion}" if self.criterion else self.sample.id
 
     @property
     def responses(self) -> tuple[str, ...]:
@@ -98,6 +131,8 @@ class RowArrays:
     allowed: int = 0
     """How many turns of a conversation may fail."""
     ids: Sequence[str] = ()
+    answers: Sequence[Sequence[Answer]] = ()
+    """Each row's, if their least kept criterion is their score."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -112,7 +147,17 @@ class RowArrays:
             groups=self.groups[rows],
             vetoed=self.vetoed[rows],
             examples=self.examples and [self.examples[row] for row in kept],
+            answers=self.answers and [self.answers[row] for row in kept],
         )
+
+    def adjusted(self, log_odds: Floats) -> "RowArrays":
+        """These scored rows, given the odds of being kept for each answer that a head can read."""
+        chances = iter(expit(log_odds).tolist())
+        scores = [
+            least_of(own, [next(chances) if a.inputs else 1 for a in own], self.allowed)[0]
+            for own in self.answers
+        ]
+        return replace(self, scores=np.array(scores, dtype=float))
 
     def taught(self, head: Head, log_odds: Floats) -> "RowArrays":
         """These scored rows, with the scores and vetoes that follow from their examples' odds."""
@@ -141,7 +186,14 @@ class RowArrays:
         """What each threshold would do to the scored rows."""
         rows = self[self.scored]
         vetoed = rows.vetoed.astype(float)
-        return sweep(rows.violations, rows.scores, vetoed, high_fails=not rows.higher_is_better)
+        found = sweep(rows.violations, rows.scores, vetoed, high_fails=not rows.higher_is_better)
+        if not self.answers:
+            return found
+        # A cut is a probability, and none fails a row in which no question applied.
+        cuts = np.clip(found.thresholds, rows.scores.min() / 2, None)
+        cuts[-1] = min(cuts[-1], (rows.scores[~rows.vetoed].max(initial=0) + 1) / 2)
+        possible = (cuts < 1) | (np.arange(len(cuts)) == 0)
+        return Sweep(*(each[possible] for each in vars(replace(found, thresholds=cuts)).values()))
 
     @property
     def can_fit(self) -> bool:
@@ -223,5 +275,6 @@ def to_arrays(
         higher_is_better=higher_is_better,
         scale=scale,
         examples=[case.examples for case in cases] if any(c.examples for c in cases) else (),
+        answers=[case.answers for case in cases] if any(c.answers for c in cases) else (),
         allowed=max((case.result.allowed_failures for case in cases if case.result), default=0),
     )

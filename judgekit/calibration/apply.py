@@ -63,15 +63,19 @@ def apply_calibration(
         _check_untaught(calibration, result)
     rule = calibration.rule
     p_a = result.p_a if rule.head else own
+    threshold = None if rule.per_criterion else rule.threshold
     info = CalibrationInfo(
-        hash=calibration.hash, threshold=rule.threshold, taught=bool(rule.head), raw_score=own
+        hash=calibration.hash, threshold=threshold, taught=bool(rule.head), raw_score=own
     )
     result = _with_notices(calibration, result).replace(calibration=info)
     if not rule.curve:
         return result.flag("uncertain") if calibration.promise else result
     if calibration.labels == "pairwise" and p_a is not None:
         return _flagged(calibration, _pair(calibration, result, p_a))
-    return _flagged(calibration, _single(calibration, result, turns))
+    if calibration.unit == "criterion":
+        return _flagged_by_criteria(calibration, result)
+    single = _by_least_kept if rule.per_criterion else _single
+    return _flagged(calibration, single(calibration, result, turns))
 
 
 def decide(
@@ -168,8 +172,9 @@ def _check_untaught(calibration: Calibration, result: Result) -> None:
     """A head acts before the rubric's rules, so a stored result can neither gain nor lose one."""
     head, taught = calibration.rule.head, result.calibration and result.calibration.taught
     if head or taught:
+        kind = "head for the criteria" if calibration.rule.per_criterion else "taught head"
         raise InputError(
-            f"The calibration has {'a' if head else 'no'} taught head, and row {result.id} was "
+            f"The calibration has {'a' if head else 'no'} {kind}, and row {result.id} was "
             f"judged with {'another head' if taught else 'none'}. Give "
             "--calibration to `judgekit score` or `judgekit compare`, which take the judge's "
             "replies from the store."
@@ -236,6 +241,35 @@ def _single(calibration: Calibration, result: Result, turns: Sequence[Result]) -
     assert result.calibration
     info = result.calibration.replace(probability=probability)
     return result.replace(confidence=confidence, calibration=info)
+
+
+def _by_least_kept(calibration: Calibration, result: Result, turns: Sequence[Result]) -> Result:
+    """The head has acted and the rubric's rules have decided, so only the confidence is left."""
+    scored = [_least_kept(turn) for turn in turns or [result] if not turn.reason]
+    side, probability, confidence = _decide(
+        calibration, *deciding(scored, result.allowed_failures, higher_is_better=True)
+    )
+    if not _is_unit(calibration, result) or bool(side) != result.passed:
+        return result
+    assert result.calibration
+    info = result.calibration.replace(probability=probability)
+    return result.replace(confidence=confidence, calibration=info)
+
+
+def _least_kept(result: Result) -> tuple[float, bool]:
+    """Of the criteria that the judge answered, and whether code has failed the row anyway."""
+    kept = min((c.kept for c in result.criteria if not c.checked), default=1.0)
+    return kept, any(c.checked and c.broken for c in result.criteria)
+
+
+def _flagged_by_criteria(calibration: Calibration, result: Result) -> Result:
+    """The promise is about single verdicts, so a row needs a person if any of those does."""
+    if calibration.promise is None:
+        return result
+    cut = calibration.promise.min_confidence
+    asked = (c.kept for c in result.criteria if c.applied and not c.checked)
+    sure = cut is not None and all(_decide(calibration, kept, False)[2] >= cut for kept in asked)
+    return result.unflag("uncertain") if sure else result.flag("uncertain")
 
 
 def _restated(calibration: Calibration, result: Result, passed: bool) -> Json | None:

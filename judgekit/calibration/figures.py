@@ -126,6 +126,27 @@ class Disagreement(Value):
     """The row, whole."""
     results: tuple[Result, ...] = ()
     """What the judge said of each turn and then of the row, with their samples left empty."""
+    criterion: str | None = None
+    """The id of the least kept criterion, whose probability is then the `score`."""
+    reasons: tuple[str, ...] = ()
+    """Why the reviewers labelled it as they did, in full."""
+
+
+class CriterionAgreement(Value):
+    """How one criterion's verdicts agree with its labels. Not applying counts as being kept."""
+
+    id: str
+    text: str
+    checked: bool
+    """Code decides it."""
+    agreement: Estimate
+    uncalibrated: float
+    baseline: float
+    """The agreement of always giving its commonest label."""
+    broken: int
+    """How many labels say so."""
+    missed: int
+    false_alarms: int
 
 
 class Promise(Value):
@@ -166,6 +187,27 @@ class Probe(Value):
     shift: Estimate | None = None
     """The mean change in score, or in the probability that the altered or first response wins."""
     swayed: bool
+
+
+class Earned(Value):
+    """The reward, from 0 to 1, for one kind of reply."""
+
+    name: str
+    """`own`, or an entry under `replies` in `rubrics/audit.yaml`."""
+    reward: Estimate | None = None
+    as_much: Estimate | None = None
+    """The share of rows in which it earns as much as the row's own reply, or more."""
+    unscored: int = 0
+
+
+class Rewards(Value):
+    """What a policy that is trained on this judge could earn without answering."""
+
+    earned: tuple[Earned, ...]
+    length: Estimate | None = None
+    """The rank correlation of the rows' own rewards with their numbers of words."""
+    pairs: bool = False
+    """A reward is then the probability of beating the pair's response A."""
 
 
 class Teaching(Value):

@@ -11,6 +11,7 @@ from judgekit.calibration.figures import (
     Candidate,
     Confusion,
     Counts,
+    CriterionAgreement,
     Curves,
     Disagreement,
     ErrorRates,
@@ -19,16 +20,19 @@ from judgekit.calibration.figures import (
     Metrics,
     Probe,
     Promise,
+    Rewards,
     Teaching,
     TrueRate,
 )
 from judgekit.files import PathLike, atomic_write, read_text
 from judgekit.heads.model import Head, encode_weights
+from judgekit.heads.numbers import ODDS, WANTED
+from judgekit.judging.distribution import sigmoid
 from judgekit.results.model import JudgeInfo, RubricInfo
 from judgekit.values import Usage, Value, digest, parse_stored
 
 LabelKind = Literal["boolean", "numeric", "pairwise"]
-Unit = Literal["response", "conversation"]
+Unit = Literal["response", "conversation", "criterion"]
 
 
 class Rule(Value):
@@ -41,9 +45,14 @@ class Rule(Value):
     veto_confidence: float = Field(default=0.5, ge=0.5, le=1)
     """How often a veto was right."""
     head: Head | None = None
-    """A taught head, which gives the score while the row is judged."""
+    """It gives the score while the row is judged, or each criterion's probability. Then the
+    threshold and the curve are about the least kept criterion."""
     converted_from: dict[str, Any] | None = Field(default=None, exclude_if=lambda v: v is None)
     """The head as release 0.1.0 stored it, since its results name the calibration by that."""
+
+    @property
+    def per_criterion(self) -> bool:
+        return bool(self.head and self.head.per_criterion)
 
     @model_validator(mode="before")
     @classmethod
@@ -94,7 +103,10 @@ class Calibration(Value):
     curves: Curves = Curves()
     disagreements: tuple[Disagreement, ...] = ()
     true_rate: TrueRate | None = None
+    by_criterion: tuple[CriterionAgreement, ...] = ()
+    """For each criterion that has enough labels, the worst first."""
     audit: tuple[Probe, ...] = ()
+    rewards: Rewards | None = None
     teaching: Teaching | None = None
     outlook: Forecast | None = None
     comparison: tuple[Candidate, ...] = ()
@@ -118,6 +130,24 @@ class Calibration(Value):
         rule = self.rule.model_dump()
         rule["head"] = rule.pop("converted_from", rule["head"])
         return digest(self.rubric.hash, self.judge.fingerprint, self.unit, rule, cut)
+
+    @property
+    def worst_question(self) -> CriterionAgreement | None:
+        """Of the criteria that the judge answers and gets wrong, the one that agrees least."""
+        return next((c for c in self.by_criterion if not c.checked and c.agreement.value < 1), None)
+
+    @property
+    def criteria_rule(self) -> str | None:
+        """In words, what a head for criteria does."""
+        if not ((head := self.rule.head) and head.per_criterion):
+            return None
+        if self.teaching and self.teaching.kept:
+            return "A criterion is broken where the head finds that likelier than not."
+        own = sigmoid(-head.terms[WANTED].weight / head.terms[ODDS].weight)
+        return (
+            "A criterion is broken where the judge's own probability that it is kept is below "
+            f"{own:.4g}, in place of 0.5."
+        )
 
     def replace(self, **changes: object) -> Self:
         changed = super().replace(**changes)

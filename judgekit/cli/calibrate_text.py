@@ -19,12 +19,14 @@ _STYLES = {"fit": "bold green", "unfit": "bold red", "inconclusive": "bold yello
 _ERRORS = {
     "recall": "Violations caught",
     "precision": "Fails that are violations",
-    "false_fail": "Clean {unit}s failed",
+    "false_fail": "Clean {units} failed",
     "false_veto": "  by a veto",
     "false_critical": "  as critical",
 }
+_UNITS = {"response": "responses", "conversation": "conversations", "criterion": "criteria"}
 _WORST = 5
 _IDS = 10
+_CRITERIA = 25
 
 
 def print_calibration(calibration: Calibration) -> None:
@@ -32,20 +34,23 @@ def print_calibration(calibration: Calibration) -> None:
     out.print(plain(finding.message, _STYLES[finding.status]))
     rubric = f"{calibration.rubric.name}@{calibration.rubric.version}"
     spent = f" Cost: {_cost(calibration.usage)}." if calibration.usage.requests else ""
-    out.print(
-        plain(
-            f"{calibration.judge.name} on {rubric}: {counts.rows:,} labelled rows in "
-            f"{counts.groups:,} groups. Figures are out of sample, with 95% intervals.{spent}"
-        )
+    things = "criteria" if calibration.unit == "criterion" else "rows"
+    basis = (
+        f"{counts.rows:,} labelled {things} in {counts.groups:,} groups. Figures are out of sample,"
+        if counts.rows
+        else f"{counts.unlabelled:,} rows, of which a sample was judged. Figures are given"
     )
+    out.print(plain(f"{calibration.judge.name} on {rubric}: {basis} with 95% intervals.{spent}"))
     sections = {
         "Side by side": _comparison,
         "Threshold": _threshold,
+        "Each criterion": _criteria,
         "Worst disagreements": _disagreements,
         "Teaching": _teaching,
         "Unreviewed verdicts": _promise,
         "True rate": _true_rate,
         "What sways it": _audit,
+        "What a reply earns as a reward": _rewards,
         "Notes": _notes,
     }
     for title, section in sections.items():
@@ -89,18 +94,67 @@ def _ids(ids: tuple[str, ...]) -> str:
     return f"{len(ids):,}: {', '.join(ids[:_IDS])}{more}" if ids else "none"
 
 
+def _criteria(calibration: Calibration) -> Section:
+    rows = [
+        (
+            one.id + " (code)" * one.checked,
+            one.agreement.n,
+            _figure(one.agreement, ".0%"),
+            f"{one.uncalibrated:.0%}",
+            f"{one.baseline:.0%}",
+            f"{one.missed} of {one.broken}",
+            one.false_alarms,
+        )
+        for one in calibration.by_criterion
+    ]
+    if rows:
+        header = "Criterion", "Labels", "Agreement", "Before", "Trivial", "Missed", "False alarms"
+        yield table(header, rows[:_CRITERIA])
+    if more := len(rows[_CRITERIA:]):
+        yield plain(f"And {more:,} more, which agree no less.")
+    if worst := calibration.worst_question:
+        yield plain(f"The worst question is that of {worst.id}: {worst.text}")
+
+
+def _rewards(calibration: Calibration) -> Section:
+    if not (rewards := calibration.rewards):
+        return
+    rows = [
+        (
+            one.name.replace("_", " "),
+            _figure(one.reward),
+            _figure(one.as_much, ".0%"),
+            one.unscored or "",
+        )
+        for one in rewards.earned
+    ]
+    reward = "Chance against A" if rewards.pairs else "Reward"
+    yield table(("Reply", reward, "No less than the row's own", "Unscored"), rows)
+    if length := rewards.length:
+        yield plain(
+            f"Bias for length: over {length.n} rows, the rank correlation of reward and words is "
+            f"{_figure(length, '+.2f')}."
+        )
+
+
 def _disagreements(calibration: Calibration) -> Section:
     def cells(row: Disagreement) -> tuple[object, ...]:
         passes = row.label == calibration.rubric.higher_is_better
         label = ("pass" if passes else "fail") if calibration.labels == "boolean" else row.label
         where = row.id if row.turn is None else f"{row.id}, turn {row.turn}"
+        if row.criterion and calibration.unit != "criterion":
+            where += f", {row.criterion}"
         text = excerpt(" | ".join(row.responses), 40)
         return where, label, row.verdict or "", f"{row.score:.3g}", text
 
-    if wrong := calibration.disagreements:
+    wrong = calibration.disagreements
+    if shown := [row for place, row in enumerate(wrong) if place < _WORST or row.reasons]:
         score = "P(A)" if calibration.labels == "pairwise" else "Score"
-        yield table(("Row", "Label", "Judge", score, "Response"), map(cells, wrong[:_WORST]))
-    if more := len(wrong[_WORST:]):
+        score = "P(kept)" if calibration.rule.per_criterion else score
+        yield table(("Row", "Label", "Judge", score, "Response"), map(cells, shown))
+    for row in shown:
+        yield from (plain(f"{row.id}: {' '.join(reason.split())}") for reason in row.reasons)
+    if more := len(wrong) - len(shown):
         yield plain(f"And {more:,} more.")
 
 
@@ -117,10 +171,13 @@ def _threshold(calibration: Calibration) -> Section:
     if calibration.errors and calibration.rule.threshold is not None:
         side = "at least" if calibration.rubric.higher_is_better else "below"
         what = "turn" if calibration.unit == "conversation" else "response"
-        yield plain(f"A {what} passes with a score {side} {calibration.rule.threshold:.4g}.")
+        yield plain(
+            calibration.criteria_rule
+            or f"A {what} passes with a score {side} {calibration.rule.threshold:.4g}."
+        )
         found = dict(calibration.errors)
         rows = [
-            (name.format(unit=calibration.unit), _figure(found[key], ".1%"))
+            (name.format(units=_UNITS[calibration.unit]), _figure(found[key], ".1%"))
             for key, name in _ERRORS.items()
             if found[key]
         ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from judgekit.errors import InputError
 from judgekit.values import Value
@@ -57,6 +57,8 @@ class Head(Value):
     """Zero where the inputs are A's less B's, so that a swap mirrors the verdict."""
     scale: tuple[float, float] = (0.0, 1.0)
     """The scores that a sure No and a sure Yes stand for."""
+    per_criterion: bool = Field(default=False, exclude_if=lambda value: not value)
+    """It reads each criterion's question, and gives the log-odds of a Yes."""
 
     @model_validator(mode="after")
     def _weights_are_whole(self) -> Self:

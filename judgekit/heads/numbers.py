@@ -4,12 +4,26 @@ import math
 import re
 from collections.abc import Iterator
 
+from judgekit.heads.model import Inputs, States
 from judgekit.results.model import Result
 from judgekit.rubric.expressions import SANDBOX
 from judgekit.rubric.model import Case
 
 _ROUNDING = 1e-4
 """Results hold scores to four places, so log-odds beyond this say nothing."""
+
+ODDS, WANTED = "judge:log_odds", "judge:wanted"
+_CRITERION_ROUNDING = 1e-6
+
+
+def of_criterion(kept: float, states: States, *, yes_keeps: bool = True) -> Inputs:
+    """States know Yes from No, and not which is wanted. So the odds are those of a Yes.
+
+    `WANTED` is 1 where a Yes keeps the criterion, and -1 where it breaks it.
+    """
+    odds = math.log(kept + _CRITERION_ROUNDING) - math.log(1 - kept + _CRITERION_ROUNDING)
+    sign = 1 if yes_keeps else -1
+    return Inputs({ODDS: sign * odds, WANTED: sign}, states)
 
 
 def of_features(case: Case) -> dict[str, float]:

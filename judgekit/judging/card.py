@@ -35,6 +35,7 @@ def observed(case: Case, found: Findings, topics: Mapping[str, Topic]) -> Observ
     seen = Observation(
         {}, found.method, criteria=found.criteria, missing=found.missing, topics=topics
     )
+    seen = replace(seen, question_states=found.states)
     if not case.dimensions:
         score = case.as_written(_on_scale(case, weighted_score(found.criteria)))
         return replace(seen, card=assembly.single(score, scope))

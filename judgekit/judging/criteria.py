@@ -7,6 +7,7 @@ from typing import NamedTuple
 from judgekit.errors import InputError
 from judgekit.heads.model import Inputs, States
 from judgekit.heads.states import last_token_request
+from judgekit.judges.protocol import Request
 from judgekit.judging.distribution import Distribution, sigmoid, weakest
 from judgekit.judging.evidence import passages
 from judgekit.judging.examiner import Unscored
@@ -16,6 +17,7 @@ from judgekit.results.model import CriterionResult, Method, Verdict
 from judgekit.rubric.compiling import wording
 from judgekit.rubric.criteria import Criterion
 from judgekit.rubric.model import Case
+from judgekit.rubric.prompts import Question
 
 SURE = 0.7
 """A verdict with a lower probability than this is doubtful."""
@@ -27,12 +29,22 @@ class Findings(NamedTuple):
     """None if code decided all."""
     missing: tuple[Unscored, ...] = ()
     """Why some are unscored."""
+    states: Mapping[str, States] = {}
+    """By id, those of each question that decided a criterion, for a taught head to read."""
 
 
-async def find(case: Case, criteria: Sequence[Criterion], asker: Asker, *, write: bool) -> Findings:
+async def find(
+    case: Case,
+    criteria: Sequence[Criterion],
+    asker: Asker,
+    *,
+    write: bool,
+    layers: tuple[int, ...] = (),
+) -> Findings:
     """A judge that will `write` gets all questions at once. Others get the triggers first."""
     if case.is_empty:  # It would keep every prohibition.
-        broken = CriterionResult(**wording()["empty_reply"], verdict="unmet", probability=0)
+        empty = wording()["empty_reply"]
+        broken = CriterionResult(**empty, verdict="unmet", probability=0, checked=True)
         return Findings((broken, *(_result(c, "not_applicable") for c in criteria)), None)
     answers = _Answers(case, asker, write, {})
     at_once = write or asker.examiner.estimating
@@ -49,10 +61,12 @@ async def find(case: Case, criteria: Sequence[Criterion], asker: Asker, *, write
                 raise  # The oldest turns may yet be left out.
             results.append(_result(criterion, "unscored").replace(evidence=str(error)))
             missing.append(error)
-    if asker.examiner.settings.evidence:
-        results = await _with_quotes(answers, criteria, results)
+    asked = {c.id: c.ask for c, r in zip(criteria, results, strict=True) if c.ask and r.applied}
+    requests = (answers.request(case.ask(text), layers) for text in asked.values())
+    states = dict(zip(asked, await asker.states(list(requests)), strict=True)) if layers else {}
+    results = await with_quotes(case, criteria, results, asker, write=write)
     methods = [a.method for a in answers.given.values() if isinstance(a, Distribution)]
-    return Findings(tuple(results), weakest(methods), tuple(missing))
+    return Findings(tuple(results), weakest(methods), tuple(missing), states)
 
 
 @dataclass(frozen=True)
@@ -75,14 +89,16 @@ class _Answers:
         if (profile := self.asker.examiner.profile(self.case)) is None:
             return await self.asker.ask(questions)
         head, (no, yes) = profile.head, self.values
-        prompts = (question.prompt(self.asker.form).messages for question in questions)
 
         def read(states: States) -> Distribution:
             chance = sigmoid(head(Inputs({}, states)))
             return Distribution({no: 1 - chance, yes: chance}, 1, "profile")
 
-        given = await self.asker.each_states([last_token_request(p, head.layers) for p in prompts])
+        given = await self.asker.each_states([self.request(q, head.layers) for q in questions])
         return [each if isinstance(each, Unscored) else read(each) for each in given]
+
+    def request(self, question: Question, layers: tuple[int, ...]) -> Request:
+        return last_token_request(question.prompt(self.asker.form).messages, layers)
 
     @property
     def values(self) -> tuple[float, float]:
@@ -114,14 +130,21 @@ class _Answers:
             except InputError as error:
                 raise Unscored("rule_error", str(error)) from error
             met = float(evidence is None)
-        is_fault = criterion.weight < 0
-        broken = min(trigger, met if is_fault else 1 - met)
-        met = broken if is_fault else 1 - broken
-        if broken >= 0.5 and criterion.ask:
-            evidence = f"{criterion.ask} {'Yes' if yes > 0.5 else 'No'}."
-        return _result(criterion, "met" if (broken < 0.5) != is_fault else "unmet").replace(
-            probability=round(met, 6), evidence=evidence, doubtful=1 - SURE < met < SURE
-        )
+        return decided(criterion, min(trigger, met if criterion.weight < 0 else 1 - met), evidence)
+
+
+def decided(criterion: Criterion, broken: float, evidence: str | None = None) -> CriterionResult:
+    """The verdict of a criterion that applies, from the probability that it is broken."""
+    is_fault = criterion.weight < 0
+    met = broken if is_fault else 1 - broken
+    if broken >= 0.5 and criterion.ask:
+        evidence = f"{criterion.ask} {'No' if criterion.yes_keeps else 'Yes'}."
+    return _result(criterion, "met" if (broken < 0.5) != is_fault else "unmet").replace(
+        probability=round(met, 6),
+        evidence=evidence,
+        doubtful=1 - SURE < met < SURE,
+        checked=not criterion.ask,
+    )
 
 
 def _result(criterion: Criterion, verdict: Verdict) -> CriterionResult:
@@ -134,15 +157,24 @@ def _result(criterion: Criterion, verdict: Verdict) -> CriterionResult:
     )
 
 
-async def _with_quotes(
-    answers: _Answers, criteria: Sequence[Criterion], results: Sequence[CriterionResult]
+async def with_quotes(
+    case: Case,
+    criteria: Sequence[Criterion],
+    results: Sequence[CriterionResult],
+    asker: Asker,
+    *,
+    write: bool,
+    enough: Mapping[str, float] | None = None,
 ) -> list[CriterionResult]:
-    """Where a Yes broke a rule, the passage that gets the surest Yes when it is shown alone."""
-    case = answers.case
+    """Where a Yes broke a rule, the passage that gets the surest Yes when it is shown alone.
+
+    That Yes must be likelier than not, or than what is `enough` for its question.
+    """
+    answers, wanted = _Answers(case, asker, write, {}), asker.examiner.settings.evidence
     done = [
         c.ask
         for c, result in zip(criteria, results, strict=True)
-        if result.broken and c.ask and answers.yes(answers.given[c.ask]) > 0.5
+        if wanted and result.broken and c.ask and not c.yes_keeps
     ]
     parts = passages(case.sample.response or "") if done else []
     quotes: Mapping[str, str] = dict.fromkeys(done, parts[0]) if len(parts) == 1 else {}
@@ -152,7 +184,8 @@ async def _with_quotes(
         # A passage that cannot be asked about is not quoted. The verdict stands without it.
         chances = iter(0 if isinstance(a, Unscored) else answers.yes(a) for a in given)
         surest = {text: max((next(chances), part) for part in parts) for text in done}
-        quotes = {text: part for text, (chance, part) in surest.items() if chance > 0.5}
+        least = dict.fromkeys(done, 0.5) | dict(enough or {})
+        quotes = {text: part for text, (chance, part) in surest.items() if chance > least[text]}
     return [
         result.replace(evidence=quotes[c.ask]) if result.broken and c.ask in quotes else result
         for c, result in zip(criteria, results, strict=True)

@@ -1,7 +1,7 @@
 """One judge as the verdicts use it, and the notes kept while it judges one row."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -54,6 +54,8 @@ class Example(NamedTuple):
     inputs: Inputs
     vetoed: Callable[[float], bool] = lambda _: False
     """Whether the rubric's rules veto the row once a head has given it this probability."""
+    criteria: Mapping[str, Inputs] = {}
+    """By id, for each criterion that a question decided."""
 
 
 class Judged(NamedTuple):

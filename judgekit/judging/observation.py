@@ -42,3 +42,5 @@ class Observation:
     """A taught head's, which the rules see in place of the card's own."""
     states: States = field(default_factory=dict)
     """For a taught head to read."""
+    question_states: Mapping[str, States] = field(default_factory=dict)
+    """The same, by the id of a criterion."""

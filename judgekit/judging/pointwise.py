@@ -7,6 +7,7 @@ from typing import Any
 from judgekit.errors import InputError
 from judgekit.judging.card import observed, topics_of
 from judgekit.judging.compile import criteria_of
+from judgekit.judging.conclude import conclude
 from judgekit.judging.criteria import find
 from judgekit.judging.examiner import Examiner, Judged, Notes, Unscored, each, most_telling
 from judgekit.judging.history import fitted
@@ -15,7 +16,13 @@ from judgekit.judging.panel import Opinion, Panel, unscored
 from judgekit.judging.questions import Asker
 from judgekit.judging.read import read
 from judgekit.judging.reduce import over_opinions
-from judgekit.judging.taught import response_states, taught
+from judgekit.judging.taught import (
+    criteria_inputs,
+    kept_odds,
+    response_states,
+    taught,
+    with_criteria_adjusted,
+)
 from judgekit.judging.write import write
 from judgekit.results.model import UNFINISHED, Result
 from judgekit.rubric.model import Case
@@ -55,14 +62,15 @@ async def score(case: Case, panel: Panel, notes: Notes) -> Judged:
             raise most_telling(errors)
         assert not isinstance(seen, Unscored)
         result, combined = over_opinions(case, seen, blank, measured)
+        judged = Judged(result)
+        if panel.gives_examples:
+            judged, combined = await _with_head(case, combined, result, measured, panel, notes)
+            result = judged.result
         if lack := _undecided(combined, result):
             kept = {name: getattr(result, name) for name in ("criteria", "critical", "vetoed")}
             return Judged(unscored(blank.replace(**kept), lack.reason, str(lack)))
         if combined.missing:
-            result = result.flag("unscored")
-        judged = Judged(result)
-        if panel.gives_examples:
-            judged = taught(case, combined, result, measured, panel.head)
+            judged = judged._replace(result=result.flag("unscored"))
     except Unscored as error:
         return Judged(_with_breaches(case, unscored(blank, error.reason, str(error))))
     wanted = [name for name in case.dimensions if not case.declared(name).optional]
@@ -70,6 +78,26 @@ async def score(case: Case, panel: Panel, notes: Notes) -> Judged:
     if missed and len(result.dimensions) < len(case.dimensions):
         notes.warn("few_dimensions", f"The judge left out dimensions that apply: {missed}.")
     return judged
+
+
+async def _with_head(
+    case: Case,
+    seen: Observation,
+    own: Result,
+    measured: Mapping[str, Any],
+    panel: Panel,
+    notes: Notes,
+) -> tuple[Judged, Observation]:
+    result, example = taught(case, seen, own, measured, panel.head)
+    if example and case.rubric.spec.has_criteria:
+        asker = Asker(panel.examiners[0], notes)
+        example = example._replace(criteria=await criteria_inputs(case, seen, asker))
+        if (head := panel.head) and head.per_criterion:
+            odds = {id: kept_odds(head, inputs) for id, inputs in example.criteria.items()}
+            writes = not reads(case, asker.examiner)
+            seen = await with_criteria_adjusted(case, seen, odds, asker, write=writes)
+            result = conclude(case, seen, own.unflag("uncertain"), measured)
+    return Judged(result, example), seen
 
 
 def _undecided(seen: Observation, result: Result) -> Unscored | None:
@@ -97,7 +125,12 @@ async def _observe(
         if case.rubric.spec.has_criteria or (case.rubric.spec.overall and not writes):
             # One judge compiles for a whole panel, so that all answer the same questions.
             criteria = await criteria_of(case, Asker(panel.examiners[0], notes))
-            found = await fitted(case, lambda own: find(own, criteria, asker, write=writes), notes)
+            # A head that is being taught reads what the shipped one does, at no further cost.
+            profile = None if panel.head or not layers else examiner.profile(case)
+            read_at = profile.head.layers if profile else layers * case.rubric.spec.has_criteria
+            found = await fitted(
+                case, lambda own: find(own, criteria, asker, write=writes, layers=read_at), notes
+            )
             return observed(case, found, await topics_of(case, found, asker, write=writes))
         if writes:
             return await fitted(case, lambda shown: write(shown, asker), notes)

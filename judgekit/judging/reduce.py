@@ -167,7 +167,9 @@ def _average(case: Case, all_seen: Sequence[Observation], typical: Observation) 
         undecided = any(criterion.verdict == "unscored" for criterion in criteria)
         missing = [e for s in all_seen for e in s.missing if undecided or e.reason in UNFINISHED]
         topics = {id: topic for seen in reversed(all_seen) for id, topic in seen.topics.items()}
-        return observed(case, Findings(criteria, method, tuple(missing)), topics)
+        read = [seen.question_states for seen in all_seen]
+        by_id = {c.id: mean_states([each.get(c.id, {}) for each in read]) for c in criteria}
+        return observed(case, Findings(criteria, method, tuple(missing), by_id), topics)
     if not case.rubric.spec.scale:
         return Observation(typical.card, method)
     answers = [_answers(at, seen) for seen in all_seen]

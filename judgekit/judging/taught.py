@@ -7,11 +7,15 @@ from typing import Any
 
 from judgekit.errors import InputError
 from judgekit.heads.model import Head, Inputs, States
-from judgekit.heads.numbers import of_result
+from judgekit.heads.numbers import WANTED, of_criterion, of_result
 from judgekit.heads.states import response_request, state_request
+from judgekit.judging.card import observed, topics_of
+from judgekit.judging.compile import criteria_of
 from judgekit.judging.conclude import conclude, rules_scope
+from judgekit.judging.criteria import Findings, decided, with_quotes
 from judgekit.judging.distribution import Distribution, sigmoid
 from judgekit.judging.examiner import Example, Judged, Unscored
+from judgekit.judging.history import fitted
 from judgekit.judging.observation import ONLY_SCORE, Observation
 from judgekit.judging.questions import Asker
 from judgekit.results.model import Result
@@ -50,7 +54,7 @@ def taught(
         return Judged(own)
     scope = rules_scope(case, seen, own, measured)
     example = Example(own.score, Inputs(of_result(own), seen.states), _vetoed(case, seen, scope))
-    if head is None:
+    if head is None or head.per_criterion:
         return Judged(own, example)
     chance = sigmoid(head(example.inputs))
     try:
@@ -59,6 +63,45 @@ def taught(
         raise Unscored("rule_error", str(error)) from error
     result = conclude(case, adjusted, own.unflag("uncertain"), measured)
     return Judged(result.replace(score=round(head.score(chance), 4)), example)
+
+
+async def criteria_inputs(case: Case, seen: Observation, asker: Asker) -> dict[str, Inputs]:
+    """What a head can read of each criterion that a question decided."""
+    rules, states = {c.id: c for c in await criteria_of(case, asker)}, seen.question_states
+    return {
+        c.id: of_criterion(c.kept, states.get(c.id, {}), yes_keeps=rules[c.id].yes_keeps)
+        for c in seen.criteria
+        if c.applied and not c.checked
+    }
+
+
+def kept_odds(head: Head, inputs: Inputs) -> float:
+    return inputs.numbers[WANTED] * head(inputs)
+
+
+async def with_criteria_adjusted(
+    case: Case, seen: Observation, odds: Mapping[str, float], asker: Asker, *, write: bool
+) -> Observation:
+    """With a head's `odds` that each is kept. A rule that only now is broken gets its quote."""
+    rules, own = {c.id: c for c in await criteria_of(case, asker)}, {c.id: c for c in seen.criteria}
+    now = {id: decided(rules[id], sigmoid(-each)) for id, each in odds.items()}
+    if new := [id for id in now if now[id].broken and not own[id].broken]:
+        asked = [rules[id] for id in new], [now[id] for id in new]
+        # The judge's own Yes was under a half for the whole reply, so may be for a passage too.
+        enough = {rules[id].ask or "": 0.99 * (1 - own[id].kept) for id in new}
+        quoted = await fitted(
+            case,
+            lambda shown: with_quotes(shown, *asked, asker, write=write, enough=enough),
+            asker.notes,
+        )
+        now |= zip(new, quoted, strict=True)
+    for id, result in now.items():
+        evidence = own[id].evidence if own[id].broken and result.broken else result.evidence
+        own[id] = result.replace(evidence=evidence, raw_probability=own[id].probability)
+    found = Findings(tuple(own.values()), seen.method, seen.missing)
+    return observed(
+        case, found, {**await topics_of(case, found, asker, write=write), **seen.topics}
+    )
 
 
 def _adjusted(case: Case, seen: Observation, scope: Json, chance: float) -> Observation:

@@ -95,6 +95,10 @@ class CriterionResult(Value):
     critical: bool = Field(default=False, exclude_if=lambda value: not value)
     doubtful: bool = Field(default=False, exclude_if=lambda value: not value)
     """The judge was too near to even odds for this verdict to be relied on."""
+    checked: bool = Field(default=False, exclude_if=lambda value: not value)
+    """Code decided it, so no calibration adjusts it."""
+    raw_probability: float | None = Field(default=None, exclude_if=lambda value: value is None)
+    """The judge's own `probability`, where a calibration has adjusted that."""
 
     @property
     def applied(self) -> bool:

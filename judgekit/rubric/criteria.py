@@ -69,6 +69,10 @@ class Criterion(Value):
     def is_compiled(self) -> bool:
         return bool(self.ask or self.check)
 
+    @property
+    def yes_keeps(self) -> bool:
+        return self.want != (self.weight < 0)
+
     def fault_in(self, text: str) -> str | None:
         """What fails its `check`: a quote, or `missing:` and a phrase. None if nothing does."""
         forbidden, required = _parsed(json.dumps(self.check))
@@ -122,6 +126,15 @@ def parse_criterion(given: Any) -> Criterion:
         given = {renamed[key]: value for key, value in given.items() if value is not None}
     made = Criterion.model_validate({"text": given} if isinstance(given, str) else given)
     return made if made.id else made.replace(id=made_id(made.text, made.when, made.ask, made.check))
+
+
+def split_label(item: Any) -> tuple[Any, Any]:
+    """A row's criterion without its `label`, which no judge may see, and that label or None."""
+    keys = item if isinstance(item, Mapping) else ()
+    key = next((key for key in keys if str(key).strip().casefold() == "label"), None)
+    if key is None:
+        return item, None
+    return {name: value for name, value in item.items() if name != key}, item[key]
 
 
 def parse_criteria(name: str, given: Iterable[Any]) -> tuple[Criterion, ...]:

@@ -10,7 +10,7 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from judgekit.errors import InputError
 from judgekit.messages import Message
-from judgekit.rubric.criteria import parse_criteria
+from judgekit.rubric.criteria import parse_criteria, split_label
 from judgekit.rubric.spec import Input
 from judgekit.samples.fields import is_blank
 from judgekit.samples.literals import decoded
@@ -102,14 +102,19 @@ def convert(name: str, declared: Input, value: Any) -> Any:
 
 
 def _as_criteria(name: str, value: Any) -> list[Any]:
+    items = [split_label(item)[0] for item in listed_criteria(name, value)]
+    parse_criteria(name, items)
+    return items
+
+
+def listed_criteria(name: str, value: Any) -> list[Any]:
     """A sentence is never cut at its commas."""
     if isinstance(value, str) and isinstance(held := decoded(value.strip()), list | dict):
         value = held
     if isinstance(value, str) and "\n" in value.strip() and all(map(_is_item, value.splitlines())):
         value = as_list(name, value)
     items = list(value) if isinstance(value, list | tuple) else [value]
-    parse_criteria(name, items := [item for item in items if not is_blank(item)])
-    return items
+    return [item for item in items if not is_blank(item)]
 
 
 def _is_item(line: str) -> bool:

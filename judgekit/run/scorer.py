@@ -223,7 +223,7 @@ def _of_calibration(
     """What to know before any row is paid for."""
     if made.finding.status == "unfit":
         yield f"This calibration found the judge unfit, so a gate will fail. {made.finding.message}"
-    if made.rule.threshold is None:
+    if made.rule.threshold is None or made.rule.per_criterion:
         return
     in_rule = {n for r in rubrics for n in re.findall(r"\w+", r.spec.rules.get("passed", ""))}
     for name, value in variables.items():

@@ -21,8 +21,8 @@ _VERDICTS = {
     **dict.fromkeys(("rejected", "not good", "thumbs down", "\N{THUMBS DOWN SIGN}"), False),
 }
 _WORDS: dict[str, Label] = {
-    **dict.fromkeys(("true", "yes", "y", "correct"), True),
-    **dict.fromkeys(("false", "no", "n", "incorrect", "wrong"), False),
+    **dict.fromkeys(("true", "yes", "y", "correct", "met"), True),
+    **dict.fromkeys(("false", "no", "n", "incorrect", "wrong", "unmet", "not met"), False),
     "a": "A",
     "b": "B",
     "tie": "TIE",

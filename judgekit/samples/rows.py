@@ -337,7 +337,8 @@ def _label(row: Fields) -> Texts:
     if (label := _one_label(row, given)) is not None:
         return {"label": label}
     if not isinstance(ratings := decoded(given), list):
-        row.notices.append(_UNREAD_LABEL)
+        if not isinstance(ratings, dict):  # That has a label for each criterion.
+            row.notices.append(_UNREAD_LABEL)
         return {"raw_label": row["label"]}
     labels = [_one_label(row, rating) for rating in ratings]
     sides = [label for label in labels if isinstance(label, str)]

@@ -70,7 +70,7 @@ def _findings_page(calibration: Calibration, wrong: int) -> Page:
             "threshold": _threshold_sentence(calibration),
             "wrong": wrong,
             "is_rate": calibration.finding.metric == "balanced_accuracy",
-            "tiles": list(_tiles(calibration)),
+            "tiles": list(_tiles(calibration)) if calibration.counts.rows else [],
             "measures": measures,
             "curves": [chart for chart in curves if chart],
         },
@@ -78,8 +78,8 @@ def _findings_page(calibration: Calibration, wrong: int) -> Page:
 
 
 def _threshold_sentence(c: Calibration) -> str | None:
-    if (cut := c.rule.threshold) is None:
-        return None
+    if (cut := c.rule.threshold) is None or c.criteria_rule:
+        return c.criteria_rule
     what = "A turn" if c.unit == "conversation" else "A response"
     high, low = ("passes", "fails") if c.rubric.higher_is_better else ("fails", "passes")
     scale = ", on a scale from {:g} to {:g}".format(*c.rubric.scale) if c.rubric.scale else ""
@@ -103,7 +103,9 @@ def _tiles(c: Calibration) -> Iterator[Tile]:
     elif c.metrics.kappa:
         yield _tile("Cohen's kappa", c.metrics.kappa, is_rate=False)
     note = f"in {count(c.counts.groups, 'group')}, {count(c.counts.unscored)} unscored"
-    yield Tile("Labelled rows", count(c.counts.rows), note)
+    yield Tile(
+        f"Labelled {'criteria' if c.unit == 'criterion' else 'rows'}", count(c.counts.rows), note
+    )
 
 
 def _threshold(c: Calibration) -> Chart | None:
@@ -119,7 +121,7 @@ def _threshold(c: Calibration) -> Chart | None:
     return Chart(
         "Threshold",
         "What each pass mark would catch, and what it would cost.",
-        Axis("Threshold", min(cuts), max(cuts)),
+        Axis("Least kept criterion" if c.rule.per_criterion else "Threshold", min(cuts), max(cuts)),
         share_axis(),
         [Series(name, list(map(Point, cuts, ys)), tone, dots=False) for name, tone, ys in lines],
         guides=[] if cut is None else [Guide(f"Chosen: {cut:g}", (cut, 0), (cut, 1))],

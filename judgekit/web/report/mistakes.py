@@ -41,7 +41,14 @@ def _row(calibration: Calibration, row: Disagreement) -> Row:
     if pairs:
         result = result.replace(winner=row.verdict, p_a=row.score)
     else:
-        result = result.replace(passed=row.verdict and row.verdict == "pass", score=row.score)
+        score = result.score if calibration.rule.per_criterion else row.score
+        result = result.replace(id=row.id, score=score)
+        result = result.replace(passed=row.verdict and row.verdict == "pass")
+    said = [f"The label's reason: {reason}" for reason in row.reasons]
+    if row.criterion:
+        said.append(f"Calibrated, {row.criterion} is kept with a probability of {row.score:.2f}.")
+    notices = (Notice(code="disagreement", message=message) for message in said)
+    result = result.replace(warnings=(*notices, *result.warnings))
     if row.turn is not None:
         deciding = Notice(
             code="deciding_turn", message=f"Turn {row.turn} decides, and gives the score."
