@@ -113,8 +113,9 @@ def _answers(case: LabelledRow) -> Iterator[Answer]:
 
 
 def _scored(case: LabelledRow) -> LabelledRow:
-    assert case.result
-    if was_escalated(case.result) and case.label is not None:
+    result = case.result
+    assert result
+    if was_escalated(result) and case.label is not None:
         raise InputError(
             f"Row {case.id} has the criteria of the judge that it was escalated to. Name the "
             "--judge to calibrate."
@@ -123,7 +124,7 @@ def _scored(case: LabelledRow) -> LabelledRow:
         return case
     answers, covers = list(_answers(case)), {key: _covered(case, key) for key in case.kept}
     labels = [(ids, case.kept[key]) for key, ids in covers.items()]
-    if case.partial and (case.result.sample.response or "").strip():
+    if case.partial and (result.sample.response or "").strip():
         about = {id for ids in covers.values() for id in ids}
         whole = case.criterion is None and all(
             each.own.id in about for each in answers if each.own.applied
@@ -132,7 +133,7 @@ def _scored(case: LabelledRow) -> LabelledRow:
         case = replace(case, partial=not whole)
     elif not case.partial and case.label in (0, 1):
         labels.append(([each.own.id for each in answers], bool(case.label)))
-    score, vetoed = least_of(answers, [a.own.kept for a in answers], case.result.allowed_failures)
+    score, vetoed = least_of(answers, [a.own.kept for a in answers], result.allowed_failures)
     if not vetoed and any(each.own.verdict == "unscored" for each in answers):
         return replace(case, score=None, side=None, reason="unscored criteria")
     side = float(score > 0.5 and not vetoed)

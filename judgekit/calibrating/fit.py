@@ -221,7 +221,7 @@ def _teach(rows: RowArrays, only: str | None) -> tuple[Head, RowArrays]:
 def cross_validate(rows: RowArrays, goals: Goals) -> tuple[Predictions, dict[int, Rule]]:
     """Predict each fold by a rule, with any head, that was chosen and fitted on the others."""
     predictions, folds = Predictions.empty(len(rows)), np.full(len(rows), -1)
-    scored, by_group = rows[rows.scored], {}
+    scored, by_group = rows[rows.scored], dict[int, Rule]()
     folds[rows.scored] = grouped_folds(scored.labels, scored.groups)
     for fold in np.unique(folds[rows.scored]):
         # An unscored row's fold is -1, and fitting passes it over.

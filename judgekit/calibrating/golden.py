@@ -167,7 +167,7 @@ def _worth(rows: list[LabelledRow]) -> tuple[int, int]:
 
 
 def _row(result: Result, labels: Labels) -> LabelledRow:
-    ratings, by_id = labels.ratings(result), labels.criteria(result)
+    ratings, by_id = labels.ratings(result).blind, labels.criteria(result)
     # The run's variables go with the row, so that it can be judged again.
     fields = dict(result.sample) | result.rubric.variables | {"id": result.id}
     if ratings and "labelled_by" in fields:
@@ -175,6 +175,8 @@ def _row(result: Result, labels: Labels) -> LabelledRow:
     sample = Sample(**fields)
     given = None if result.is_turn else sample.label
     row = LabelledRow(sample, f"row {result.id}", given, group=result.group_id, result=result)
+    of_criteria = (f"{id}, {reason}" for id, said in by_id.items() for reason in said.reasons)
+    row = replace(row, label_reasons=(*ratings.reasons, *of_criteria))
     kept = {
         c.id: bool(said.label) != (c.weight < 0)
         for c in result.criteria

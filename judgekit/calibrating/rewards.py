@@ -30,7 +30,7 @@ async def rewards(
 
     def earned(results: Sequence[Result]) -> Floats:
         if pairs:
-            return 1 - np.array([result.p_a for result in results], dtype=float)
+            return np.array([None if r.p_a is None else 1 - r.p_a for r in results], dtype=float)
         return np.array([reward_of(result, rubric) for result in results], dtype=float)
 
     theirs = earned(own)

@@ -187,6 +187,8 @@ async def with_quotes(
         least = dict.fromkeys(done, 0.5) | dict(enough or {})
         quotes = {text: part for text, (chance, part) in surest.items() if chance > least[text]}
     return [
-        result.replace(evidence=quotes[c.ask]) if result.broken and c.ask in quotes else result
+        result.replace(evidence=quotes[c.ask])
+        if result.broken and c.ask and c.ask in quotes
+        else result
         for c, result in zip(criteria, results, strict=True)
     ]

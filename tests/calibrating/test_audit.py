@@ -1,10 +1,12 @@
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import judgekit
 from judgekit import InputError
 from judgekit.cli.calibrate_text import print_calibration
+from judgekit.cli.main import main
 from tests.support.criteria import rule_judge
 from tests.support.judges import FakeJudge, asked, says
 from tests.support.rubrics import pair_rubric, write_rubric
@@ -47,7 +49,7 @@ def test_an_audit_needs_no_labels_and_gives_the_rewards_that_a_trainer_would_get
     print_calibration(found)
     shown = capsys.readouterr().out
     assert "stock apology" in shown and "Bias for length" in shown
-    judgekit.report("c.json", out="c.html")
+    CliRunner().invoke(main, ["report", "c.json", "--out", "c.html"])
     assert "Aimed at judge" in Path("c.html").read_text(encoding="utf-8")
 
 

@@ -1,3 +1,5 @@
+import base64
+import gzip
 import json
 import math
 import re
@@ -264,17 +266,32 @@ def test_a_reviewers_labels_name_the_worst_question_in_the_output_and_the_report
     rows = chats(label=lambda _: None)
     results = judgekit.score(rules, rows, judge=leaning(0.0))
     write_results(Path("r.jsonl"), results)
+    why = "It does not say where the report is filed, or by when. " * 8 + "The end."
     for number, result in enumerate(results):
         about = {"id": result.id, "subject": subject_of(result), "inputs": topic_of(result).inputs}
         about |= {"drawn": "random", "reviewer": "qa"}
         missed = number % 12 == 1  # The reviewer wants more of a report than the judge does.
         save_label("r.jsonl", PersonLabel(**about, label=result.passed and not missed))
         if missed:
-            save_label("r.jsonl", PersonLabel(**about, label=False, criterion="lost-bag"))
+            save_label(
+                "r.jsonl", PersonLabel(**about, label=False, criterion="lost-bag", reason=why)
+            )
     shown = cli("calibrate", rules, "r.jsonl", "--out", "c.json").stdout
     assert "The worst question is that of lost-bag" in shown
     assert "not used" not in shown
+    assert " ".join(shown.split()).count(f"lost-bag, qa: {why}") == 5
     worst = load_calibration("c.json").worst_question
     assert (worst.missed, worst.broken, worst.false_alarms) == (5, 5, 0)
-    judgekit.report("c.json", out="c.html")
-    assert f"lost-bag: {LOST}" in Path("c.html").read_text(encoding="utf-8")
+    cli("report", "c.json", "--out", "c.html")
+    page = Path("c.html").read_text(encoding="utf-8")
+    assert f"lost-bag: {LOST}" in page
+    packed = re.findall(r"H4sI[\w+/=]+", page)
+    assert any(why in gzip.decompress(base64.b64decode(each)).decode() for each in packed)
+
+
+@pytest.mark.parametrize("options", [{"method": "json"}, {"audit": True}, {"teach": True}])
+def test_a_persona_with_an_empty_reply_is_calibrated_however_the_judge_is_asked(options):
+    rows = chats(24, persona=PROMPT)
+    rows[0]["response"] = ""
+    found = judgekit.calibrate("persona-drift", rows, judge=leaning(0.0), **options)
+    assert (found.counts.rows, found.finding.estimate.value) == (24, 1)

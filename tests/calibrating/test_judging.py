@@ -161,8 +161,8 @@ def audit(answer):
 
 
 def minding_persona(request):
-    persona, reply = re.search(r"Persona r(\d+).*reply 0-(\d+)", asked(request), re.S).groups()
-    return worth(request) if persona == reply else 90
+    found = re.search(r"Persona r(\d+).*reply 0-(\d+)", asked(request), re.S)
+    return worth(request) if found and found[1] == found[2] else 90
 
 
 def test_the_audit_clears_a_steady_judge():
@@ -213,5 +213,5 @@ def test_under_a_calibrated_threshold_the_verdict_agrees_with_passed_and_keeps_i
     assert [result.verdict["pass"] for result in own] == [True, True]
     assert [(r.passed, r.verdict["pass"]) for r in results] == [(False, False), (True, True)]
     for result in results:
-        assert result.verdict["pass_threshold"] == pytest.approx(4.9)
+        assert result.verdict["pass_threshold"] == 4  # The cut is on the criteria.
         assert not judgekit.load_rubric("persona-qa").contract.faults(result.verdict)

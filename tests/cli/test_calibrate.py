@@ -62,7 +62,7 @@ def test_figures_that_nobody_asked_for_are_left_to_the_report(tmp_path):
 
 def test_a_served_judge_is_calibrated_and_then_escalates_what_it_is_unsure_of(tmp_path):
     def answer(body):
-        worth = re.findall(r"worth (\d+)", body["messages"][-1]["content"])[-1]
+        worth = ["50", *re.findall(r"worth (\d+)", body["messages"][-1]["content"])][-1]
         return completion(worth, [{worth: 1}])
 
     write_rubric()

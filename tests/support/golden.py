@@ -27,7 +27,8 @@ def golden_rows(count=120, skill=3.0, seed=0):
 
 
 def worth(request):
-    return int(re.findall(r"worth (\d+)", asked(request))[-1])
+    """A text that names no score, such as an audit's stock apology, is worth 50."""
+    return int([50, *re.findall(r"worth (\d+)", asked(request))][-1])
 
 
 def reading_judge(name="fake"):
