@@ -47,7 +47,7 @@ async def _ask(shared: Prompt, questions: Sequence[Question], asker: Asker) -> l
         card = {key: _spelt(numbered.get(key), value) for key, value in found.value.items()}
         if faults := schema.faults(card):
             raise Unreadable("\n".join(faults))
-        return [_answer(q, key, card[key], reply) for key, q in numbered.items()]
+        return [_answer(q, key, str(card[key]), reply) for key, q in numbered.items()]
 
     return await written(request, asker, schema, objects_in(shared.sample), check)
 
