@@ -14,7 +14,7 @@ from judgekit.web.serve.service import Service
 
 
 @click.command("serve")
-@click.argument("rubrics", nargs=-1, required=True, metavar="RUBRIC...")
+@click.argument("rubrics", nargs=-1, metavar="[RUBRIC]...")
 @click.option(
     "--host",
     default="127.0.0.1",
@@ -29,12 +29,14 @@ from judgekit.web.serve.service import Service
 def command(
     rubrics: tuple[str, ...], host: str, port: int, webhook: str | None, otel: bool, **options: Any
 ) -> None:
-    """Keep a judge warm, and score rows over HTTP against each RUBRIC.
+    """Keep a judge warm, to answer questions and to score rows against each RUBRIC over HTTP.
 
-    POST {"rubric": NAME, "rows": [...]} to /v1/score or /v1/compare.
+    POST {"rubric": NAME, "rows": [...]} to /v1/score or /v1/compare. With or without a rubric,
+    it answers OpenAI's /v1/decisions and System One's /v1/systemone.
 
     \b
-    Example:
+    Examples:
+      judgekit serve
       judgekit serve trait preference --var trait=sycophancy
     """
     with observing(webhook, otel) as observers:

@@ -41,13 +41,13 @@ async def find(
     write: bool,
     layers: tuple[int, ...] = (),
 ) -> Findings:
-    """A judge that will `write` gets all questions at once. Others get the triggers first."""
+    """A judge that will `write`, or decides, gets all questions at once. Others, triggers first."""
     if case.is_empty:  # It would keep every prohibition.
         empty = wording()["empty_reply"]
         broken = CriterionResult(**empty, verdict="unmet", probability=0, checked=True)
         return Findings((broken, *(_result(c, "not_applicable") for c in criteria)), None)
     answers = _Answers(case, asker, write, {})
-    at_once = write or asker.examiner.estimating
+    at_once = write or asker.examiner.identity.decides or asker.examiner.estimating
     await answers.ask(
         [q for c in criteria for q in (c.when, c.ask if at_once or not c.when else None) if q]
     )

@@ -31,7 +31,14 @@ from judgekit.rubric.model import Case
 def reads(case: Case, examiner: Examiner) -> bool:
     """Whether a case takes the read road. A card or a list of criteria does only where writing is
     slow, or on request."""
-    method = examiner.settings.method
+    method, identity = examiner.settings.method, examiner.identity
+    if identity.decides:
+        if not case.readable:
+            raise InputError(
+                f"Closed questions cannot fill the schema of {case.rubric.name}, and "
+                f"{identity.name} cannot write. Name a chat model, such as local or openai:MODEL."
+            )
+        return True
     if method in ("logprobs", "sampled") and not case.readable:
         raise InputError(
             f"Closed questions cannot fill the schema of {case.rubric.name}, so it cannot use "
@@ -40,7 +47,7 @@ def reads(case: Case, examiner: Examiner) -> bool:
     if method != "auto":
         return method != "json"
     several = case.dimensions or case.rubric.spec.has_criteria
-    return case.readable and (not several or examiner.identity.writes_slowly)
+    return case.readable and (not several or identity.writes_slowly)
 
 
 async def score(case: Case, panel: Panel, notes: Notes) -> Judged:
@@ -124,7 +131,8 @@ async def _observe(
         asker, writes = Asker(examiner, notes, attempt), not reads(case, examiner)
         if case.rubric.spec.has_criteria or (case.rubric.spec.overall and not writes):
             # One judge compiles for a whole panel, so that all answer the same questions.
-            criteria = await criteria_of(case, Asker(panel.examiners[0], notes))
+            compiler = min(panel.examiners, key=lambda each: each.identity.decides)
+            criteria = await criteria_of(case, Asker(compiler, notes))
             # A head that is being taught reads what the shipped one does, at no further cost.
             profile = None if panel.head or not layers else examiner.profile(case)
             read_at = profile.head.layers if profile else layers * case.rubric.spec.has_criteria

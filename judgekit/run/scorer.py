@@ -7,14 +7,22 @@ import re
 import threading
 import weakref
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterable, Iterator, Mapping, Sequence
-from contextlib import aclosing
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import aclosing, asynccontextmanager
 from typing import Any, Self, Unpack
 
 from judgekit.calibration.model import Calibration, load_calibration
 from judgekit.errors import InputError, RunStopped
 from judgekit.files import PathLike
 from judgekit.judges.cost import Meter
+from judgekit.judging.examiner import Unscored
 from judgekit.results.collection import Results
 from judgekit.results.completeness import Gap
 from judgekit.results.model import Result
@@ -250,14 +258,18 @@ class Pool(Bridge):
         self._opening, self._callers = asyncio.Lock(), Counter[Session]()
 
     async def grade(self, rows: Rows | list[CheckedRow]) -> AsyncGenerator[Graded]:
+        async with self.grader() as grader, aclosing(grader.grade(rows)) as done:
+            async for graded in done:
+                yield graded
+
+    @asynccontextmanager
+    async def grader(self) -> AsyncIterator[Grader]:
         grader = await self._take()
         try:
-            async with aclosing(grader.grade(rows)) as done:
-                async for graded in done:
-                    yield graded
+            yield grader
         except Exception as error:
             # A probe that raised would raise again for every later caller.
-            if grader is self._grader and not isinstance(error, InputError):
+            if grader is self._grader and not isinstance(error, InputError | Unscored):
                 self._grader = None
             raise
         finally:

@@ -26,8 +26,12 @@ class Refusal(Exception):
         self.status, self.headers = status, headers
 
 
-def refusals_as_json(explain: Callable[[JudgekitError], Refusal], routes: str = "") -> Middleware:
-    """Every answer but a success is a JSON object with an `error`."""
+def refusals_as_json(
+    explain: Callable[[JudgekitError], Refusal],
+    routes: str = "",
+    shapes: Mapping[str, Callable[[Refusal], object]] | None = None,
+) -> Middleware:
+    """Every answer but a success is a JSON object with an `error`, or has its path's own shape."""
 
     @web.middleware
     async def answer(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -43,7 +47,8 @@ def refusals_as_json(explain: Callable[[JudgekitError], Refusal], routes: str = 
         except Exception:
             log.error("%sThis is a bug in judgekit. Please report it.", traceback.format_exc())
             refusal = Refusal(500, "This is a bug in judgekit. The server's log has the details.")
-        body = {"error": str(refusal)}
+        shape = (shapes or {}).get(request.path)
+        body = shape(refusal) if shape else {"error": str(refusal)}
         return web.json_response(body, status=refusal.status, headers=refusal.headers)
 
     return answer

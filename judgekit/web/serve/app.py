@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -14,9 +15,11 @@ from aiohttp import web
 from pydantic import ConfigDict, Field, ValidationError
 
 from judgekit.errors import InputError, JudgekitError
-from judgekit.results.model import Result
+from judgekit.judging.examiner import Unscored
+from judgekit.results.model import JudgeInfo, Result
 from judgekit.run.rows import CheckedRow
-from judgekit.values import Value, first_fault
+from judgekit.values import Value, digest, first_fault
+from judgekit.web.serve.decisions import NO_IMAGES, ROUTES, DecisionRequest, Decisions, Invalid
 from judgekit.web.serve.service import Service
 from judgekit.web.server import Refusal, is_token, names_loopback, refusals_as_json
 
@@ -98,14 +101,56 @@ def create_app(service: Service, queue: Queue, token: str | None) -> web.Applica
         text = answer.model_dump_json(exclude=None if stop else {"error"})
         return web.json_response(text=text, status=503 if stop else 200)
 
-    routes = "The routes are GET /health, POST /v1/score and POST /v1/compare."
+    async def decide(request: web.Request, *, api: type[DecisionRequest]) -> web.Response:
+        _check_caller(request, token)
+        if request.content_type == "multipart/form-data":
+            raise Invalid(api.invalid_status, f"{NO_IMAGES}. Send JSON.", "invalid_value")
+        with queue.place():
+            parsed = await asyncio.to_thread(api.parse, await _body(request))
+            try:
+                decided = await service.decide(await asyncio.to_thread(parsed.asked))
+            except Unscored as error:
+                raise _undecided(error, api) from None
+            return web.json_response(await asyncio.to_thread(parsed.answer, *decided))
+
+    async def models(request: web.Request) -> web.Response:
+        _check_caller(request, token)
+        return web.json_response(_listing(await service.judge(), started))
+
+    started = datetime.now(UTC)
+    posts = ", ".join(["/v1/score", "/v1/compare", *ROUTES])
+    routes = f"The routes are GET /health and /v1/models, and POST {posts}."
+    shapes = {path: api.error for path, api in ROUTES.items()} | {"/v1/models": Decisions.error}
     app = web.Application(
-        middlewares=[refusals_as_json(_explain, routes)], client_max_size=MAX_BODY_BYTES
+        middlewares=[refusals_as_json(_explain, routes, shapes)], client_max_size=MAX_BODY_BYTES
     )
     app.router.add_get("/health", health)
+    app.router.add_get("/v1/models", models)
+    for path, api in ROUTES.items():
+        app.router.add_post(path, partial(decide, api=api))
     app.router.add_post("/v1/score", partial(judge, pairs=False))
     app.router.add_post("/v1/compare", partial(judge, pairs=True))
     return app
+
+
+def _listing(judge: JudgeInfo, started: datetime) -> dict[str, Any]:
+    """OpenAI's clients read `data`, System One's read `models`, and ours the `fingerprint`."""
+    which = digest(judge.fingerprint, judge.settings)
+    entry = {"id": judge.model, "object": "model", "created": int(started.timestamp())}
+    described = {"name": judge.model, "description": f"{judge.name}, served by judgekit"}
+    return {
+        "object": "list",
+        "data": [entry | {"owned_by": "judgekit", "fingerprint": which}],
+        "models": [described | {"release_date": started.date().isoformat()}],
+    }
+
+
+def _undecided(error: Unscored, api: type[DecisionRequest]) -> Refusal:
+    if error.reason == "too_long":
+        message = f"The input is too long for the judge. {error}"
+        return Invalid(api.invalid_status, message, "context_length_exceeded")
+    log.warning("%s", error)
+    return Refusal(503, str(error))
 
 
 def _check_caller(request: web.Request, token: str | None) -> None:
@@ -131,7 +176,7 @@ def _explain(error: JudgekitError) -> Refusal:
 
 
 async def _body(request: web.Request) -> bytes:
-    too_large = f"The body is over the limit of {MAX_BODY_BYTES >> 20} MiB. Send fewer rows."
+    too_large = f"The body is over the limit of {MAX_BODY_BYTES >> 20} MiB. Send less at once."
     if (request.content_length or 0) > MAX_BODY_BYTES:
         raise Refusal(413, too_large)
     try:
@@ -148,6 +193,8 @@ async def _body(request: web.Request) -> bytes:
 def _bind(service: Service, body: bytes, pairs: bool) -> list[CheckedRow]:
     """Every row is checked before any is paid for."""
     question = _parse(body)
+    if not service.served:
+        raise Refusal(404, "No rubric is served. Name one when you start `judgekit serve`.")
     if (scorer := service.scorers.get(question.rubric)) is None:
         raise Refusal(404, f"`rubric` must be one that is served: {', '.join(service.served)}.")
     if len(question.rows) > MAX_ROWS:

@@ -1,28 +1,41 @@
-"""The rubrics that a server was started with, over one set of open judges."""
+"""The rubrics that a server was started with, if any, over one set of open judges."""
 
+import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager
 
 from judgekit.errors import InputError, RunStopped
+from judgekit.judges.cost import Meter
 from judgekit.judges.probe import probes
 from judgekit.judges.protocol import Request
 from judgekit.judges.registry import is_embedded, open_judge
-from judgekit.results.model import Result
+from judgekit.judging.decisions import shares_in_order
+from judgekit.judging.distribution import mixture
+from judgekit.judging.examiner import Examiner, Notes, Unscored
+from judgekit.judging.questions import Answer, Asker
+from judgekit.results.model import JudgeInfo, Result
 from judgekit.results.setup import judge_as_named, rubric_as_named
 from judgekit.rubric.inputs import ALWAYS_THERE
 from judgekit.rubric.library import load_rubric
+from judgekit.rubric.prompts import Question
 from judgekit.run.project import Project
 from judgekit.run.rows import CheckedRow
-from judgekit.run.scorer import Scorer
+from judgekit.run.scorer import Pool, Scorer
 from judgekit.run.settings import RunSettings, is_named
 from judgekit.run.variables import run_variables
+from judgekit.values import Usage
 
 Observer = Callable[[Result], None]
 
+_FOR_ROWS = (
+    *("variables", "calibration", "escalate_to", "turns", "sample", "columns", "skip_bad_rows"),
+    *("evidence", "tie_margin"),
+)
+
 
 class Service:
-    """Each rubric's scorer reads its rows, and the first judges them all.
+    """Each rubric's scorer reads its rows, and one pool of judges answers all that is asked.
 
     So limits on rate, concurrency and cost are the server's, however many rubrics it has.
     """
@@ -36,14 +49,21 @@ class Service:
         """By the words that named each rubric at the start."""
         self.scorers = _aliases(list(self.served.values())) | self.served
         """By every name that a request may use."""
-        self._engine, self._observers = self.served[references[0]], observers
+        first = next(iter(self.served.values()), None)
+        if first is None:
+            settings.refuse(_FOR_ROWS, "without a rubric")
+            if observers:
+                raise InputError("--webhook and --otel send a rubric's results. Name a rubric.")
+        self._settings = first.settings if first else settings
+        self._meter, self._observers = Meter(settings.cost_limit), observers
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         """A wrong judge or store shows here, and an embedded model is loaded."""
-        async with self._engine:
+        settings, loop = self._settings, asyncio.get_running_loop()
+        self._pool = Pool(settings, settings.calibration, self._meter, loop)
+        async with aclosing(self._pool):
             await self.grade([])
-            settings = self._engine.settings
             for judge in filter(is_named, settings.judges()):
                 if is_embedded(config := settings.config(judge)):
                     # Past the store, which would answer without loading anything.
@@ -53,7 +73,7 @@ class Service:
 
     async def grade(self, rows: list[CheckedRow]) -> tuple[list[Result], RunStopped | None]:
         results, stop = [], None
-        async with aclosing(self._engine.grade(rows)) as done:
+        async with aclosing(self._pool.grade(rows)) as done:
             async for graded in done:
                 stop = stop or graded.stop
                 for result in graded.results:
@@ -62,9 +82,39 @@ class Service:
                         observe(result)
         return results, stop
 
+    async def judge(self) -> JudgeInfo:
+        async with self._pool.grader() as grader:
+            return grader.panel.info
+
+    async def decide(
+        self, questions: Sequence[Question]
+    ) -> tuple[list[list[float] | None], str, Usage]:
+        """Each question's probabilities, the model and the usage. A panel's are averaged.
+
+        A question that no judge answers readably has None. Any other failure raises `Unscored`.
+        """
+        notes = Notes()
+
+        async def ask(examiner: Examiner, attempt: int) -> list[Answer]:
+            answers = await Asker(examiner, notes, attempt).ask(questions)
+            for answer in answers:
+                if isinstance(answer, Unscored) and not answer.is_unreadable:
+                    raise answer
+            return answers
+
+        async with self._pool.grader() as grader:
+            opinions = await grader.panel.opinions(ask)
+        given = [each.value for each in opinions if not isinstance(each.value, Unscored)]
+        found = []
+        for question, *answers in zip(questions, *given, strict=True):
+            scored = [answer for answer in answers if not isinstance(answer, Unscored)]
+            found.append(shares_in_order(question, mixture(scored)) if scored else None)
+        return found, grader.panel.info.model, notes.usage
+
 
 def _scorers(references: Sequence[str], settings: RunSettings) -> dict[str, Scorer]:
-    settings = settings.replace(progress=False)
+    if not references:
+        return {}
     if len(references) == 1:
         return {references[0]: _checked(Scorer.of(references, settings))}
     if settings.calibration is not None:
