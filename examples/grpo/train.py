@@ -58,12 +58,11 @@ def show(title, rewards, pairs, unscored):
     """The counts need no judge, so they tell whether the reward was earned or gamed."""
     sorry = [bool(re.search("sorry|apolog", reply, re.IGNORECASE)) for _, reply in pairs]
     named = [bool(long_words(complaint) & long_words(reply)) for complaint, reply in pairs]
+    both = np.logical_and(sorry, named).sum()
     distinct = len({reply for _, reply in pairs})
     print(f"{title}: reward {with_interval(rewards)}, {unscored} unscored.")
     print(f"  Of {len(pairs)} replies, {distinct} are distinct and {sum(sorry)} apologise.")
-    print(
-        f"  {sum(named)} use a word of the complaint, and {sum(np.logical_and(sorry, named))} do both."
-    )
+    print(f"  {sum(named)} use a word of the complaint, and {both} do both.")
     print(*(f"  {c} {r!r}" for c, r in pairs[: 6 * DRAWS : DRAWS]), sep="\n", flush=True)
 
 

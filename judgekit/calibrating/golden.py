@@ -14,6 +14,7 @@ from judgekit.results.files import ResultSource, RowReader, iter_results, starts
 from judgekit.results.labels import Labels, PersonLabel, labels_path, load_labels, topic_of
 from judgekit.results.model import Result
 from judgekit.samples.fields import listed
+from judgekit.samples.labels import parse_label
 from judgekit.samples.layout import Layout
 from judgekit.samples.model import Label, Sample
 from judgekit.samples.reader import BadRow, Row, Source, is_stream, read_samples
@@ -88,8 +89,10 @@ def _holds_pairs(rows: Iterable[Row | BadRow]) -> bool:
 def _from_row(row: Row | BadRow) -> LabelledRow:
     problem = row.problem if isinstance(row, BadRow) else None
     # A golden set exported from a review says how each row came to be labelled.
-    fair = row.sample.extra.get("drawn") not in ("flagged", "duplicate")
-    entry = LabelledRow(row.sample, row.where, row.sample.label, fair=fair, problem=problem)
+    drawn, first = map(row.sample.extra.get, ("drawn", "first_label"))
+    label = row.sample.label if first is None else parse_label(first)
+    fair, reviewed = drawn not in ("flagged", "duplicate"), drawn is not None
+    entry = LabelledRow(row.sample, row.where, label, fair=fair, reviewed=reviewed, problem=problem)
     return replace(entry, label_is_verdict=isinstance(row, Row) and row.label_is_verdict)
 
 
@@ -176,7 +179,9 @@ def _row(result: Result, labels: Labels) -> LabelledRow:
     given = None if result.is_turn else sample.label
     row = LabelledRow(sample, f"row {result.id}", given, group=result.group_id, result=result)
     of_criteria = (f"{id}, {reason}" for id, said in by_id.items() for reason in said.reasons)
-    row = replace(row, label_reasons=(*ratings.reasons, *of_criteria))
+    row = replace(
+        row, label_reasons=(*ratings.reasons, *of_criteria), reviewed=bool(ratings or by_id)
+    )
     kept = {
         c.id: bool(said.label) != (c.weight < 0)
         for c in result.criteria

@@ -81,6 +81,7 @@ def measure(opinions: Opinions, golden: Golden, goals: Goals) -> tuple[Calibrati
             unlabelled=len(cases) - len(labelled),
             tied=sum(case.label == "TIE" for case in labelled),
             flagged=len(labelled) - len(drawn),
+            reviewed=sum(case.reviewed for case in usable),
         ),
         metrics=with_rater_agreement(found, labelled, nominal=kind != "numeric"),
         confusion=None if kind == "numeric" else confusion(rows, predictions),

@@ -60,6 +60,8 @@ class LabelledRow:
     criterion: str | None = None
     """The one key of `kept`, where each label of a criterion counts as a row."""
     label_reasons: tuple[str, ...] = ()
+    reviewed: bool = False
+    """Its label is from `judgekit review`, and did not come with the input."""
     label_is_verdict: bool = False
     """It was `pass` or `fail`, and has not yet been turned to the rubric's direction."""
     higher_is_better: bool = True

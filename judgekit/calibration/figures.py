@@ -36,6 +36,8 @@ class Counts(Value):
     """Left out because the label is a tie, or the raters split evenly."""
     flagged: int = 0
     """Labelled in review because they were flagged, and so no fair sample."""
+    reviewed: int = 0
+    """Those of `rows` that reviewers labelled. The others came with their labels."""
 
 
 class Metrics(Value):

@@ -35,8 +35,10 @@ def print_calibration(calibration: Calibration) -> None:
     rubric = f"{calibration.rubric.name}@{calibration.rubric.version}"
     spent = f" Cost: {_cost(calibration.usage)}." if calibration.usage.requests else ""
     things = "criteria" if calibration.unit == "criterion" else "rows"
+    whose = f" ({counts.reviewed:,} by reviewers, {counts.rows - counts.reviewed:,} from the input)"
     basis = (
-        f"{counts.rows:,} labelled {things} in {counts.groups:,} groups. Figures are out of sample,"
+        f"{counts.rows:,} labelled {things}{whose if counts.reviewed else ''} in "
+        f"{counts.groups:,} groups. Figures are out of sample,"
         if counts.rows
         else f"{counts.unlabelled:,} rows, of which a sample was judged. Figures are given"
     )

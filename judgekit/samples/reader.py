@@ -29,7 +29,7 @@ from judgekit.samples.records import Record, plain
 from judgekit.samples.rows import Purpose, is_dump, salvage, side_columns, to_sample
 from judgekit.samples.sources import Source, is_stream, records, records_by_file, source_files
 from judgekit.samples.trait_files import trait_scripts
-from judgekit.samples.turns import prompt_group
+from judgekit.samples.turns import each_response, prompt_group
 
 __all__ = ["BadRow", "Row", "Source", "is_stream", "read_samples", "read_scripts", "source_files"]
 
@@ -117,9 +117,14 @@ def _read(
                     passed_over["others" if is_new else kind] += 1
                     first_passed = first_passed or one.where
                     continue
-                if isinstance(row, Row) and _numbered(row.sample):
+                if purpose == "compare" and isinstance(row, Row) and _numbered(row.sample):
                     row = _with_side(row, side_columns(one.fields), numbers)
-                yield _identified(row, ids)
+                row = _identified(row, ids)
+                if purpose == "score" and isinstance(row, Row) and row.sample.response is None:
+                    for sample in each_response(row.sample):
+                        yield _identified(replace(row, sample=sample), ids)
+                else:
+                    yield row
     if passed_over:
         kinds = ", ".join(f"{kind} ({count:,})" for kind, count in passed_over.most_common())
         total = f"{passed_over.total():,}, from {first_passed} on"
@@ -225,7 +230,8 @@ def _sample(given: dict[str, Any], fields: Fields, purpose: Purpose) -> tuple[Sa
         if not (unmapped and fields.has(unmapped)) and logged_failure(given):
             raise NoReply(_NO_REPLY)
     sample, notices = to_sample(fields, purpose)
-    texts = sample.responses or () if purpose == "compare" else [sample.response or ""]
+    is_one = purpose == "score" and sample.response is not None
+    texts = [sample.response or ""] if is_one else sample.responses or ()
     if not all(map(str.strip, texts)) and (fields.logged or logged_failure(given)):
         raise NoReply(_NO_REPLY)
     return sample, notices

@@ -143,10 +143,8 @@ def _for_scoring(row: Fields) -> Texts:
         row.notices.append("The chosen response is scored. `judgekit compare` judges both.")
         return _last_turn(pair.messages, pair.sides[0])
     if any(row.get(name) is not None for name in ("responses", *_PAIR)):
-        raise InputError(
-            "'response' is missing, but the row has several responses. Use `judgekit compare`, "
-            "or pick one with --map response=COLUMN."
-        )
+        row.notices.append("Each of the row's responses is scored, and has a result of its own.")
+        return _for_comparing(row)
     messages = history(row, None)
     graded = graded_indexes(messages)
     if not graded:

@@ -34,6 +34,22 @@ def each_turn(sample: Sample) -> list[Sample]:
     return [turn.replace(id=f"{sample.id}#{number}") for number, turn in enumerate(turns, 1)]
 
 
+def each_response(sample: Sample) -> list[Sample]:
+    """One sample for each of several responses, with the ids `ID/1`, `ID/2` and so on.
+
+    The row's label is about them all, so none takes it for its own.
+    """
+    fields = dict(sample) | {"responses": None, "label": None}
+    if (label := fields.pop("raw_label", sample.label)) is not None:
+        fields["row_label"] = label
+    samples = []
+    for number, text in enumerate(sample.responses or (), 1):
+        side = sample.turn(text).messages
+        own = split_at([*sample.messages, *side], len(sample.messages) + graded_indexes(side)[-1])
+        samples.append(Sample(**fields | own | {"id": f"{sample.id}/{number}"}))
+    return samples
+
+
 def count_turns(sample: Sample) -> int:
     if not any(message.role == "assistant" for message in sample.messages):
         return int(sample.response is not None)

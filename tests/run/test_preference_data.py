@@ -53,3 +53,15 @@ def test_a_run_warns_when_the_longer_response_nearly_always_wins(longer, shorter
     given = rows(*[["k5 and more", "k1"]] * longer, *[["k5", "k1 and more"]] * shorter)
     summary = judgekit.compare(rubric("k"), given, judge=by_number()).summary()
     assert any("longer response wins" in warning for warning in summary.warnings) == warns
+
+
+def test_score_gives_each_of_a_rows_responses_its_own_result():
+    given = [
+        {"id": "many", "prompt": "One?", "responses": ["k2", "<think>k1</think>k5", "k3"]},
+        {"id": "two", "prompt": "Two?", "response_a": "k4", "response_b": "k1", "label": "A"},
+    ]
+    results = judgekit.score(rubric("k"), given, judge=by_number())
+    scores = {"many/1": 2, "many/2": 5, "many/3": 3, "two/1": 4, "two/2": 1}
+    assert {result.id: result.score for result in results} == scores
+    assert len({result.group_id for result in results}) == 2
+    assert (results[-1].sample.label, results[-1].sample.extra["row_label"]) == (None, "A")

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,16 +51,18 @@ rows = st.builds(dict.__or__, bases, st.dictionaries(keys, values, max_size=3))
 def test_any_row_gives_one_result_with_its_own_id_that_can_be_dumped(rows):
     for reader in (read_samples(rows), read_samples(rows, pairs=True), read_scripts(rows)):
         dumps = [json.loads(row.sample.model_dump_json()) for row in reader]
-        assert len({dump["id"] for dump in dumps}) == len(dumps) == len(rows)
+        assert len({dump["id"] for dump in dumps}) == len(dumps)
+        later_responses = [dump for dump in dumps if re.search(r"/(?!1$)\d+$", dump["id"])]
+        assert len(dumps) - len(later_responses) == len(rows)
 
 
 @settings(max_examples=200)
 @given(rows, st.booleans())
 def test_a_dumped_sample_is_read_as_the_same_sample(row, pairs):
-    (first,) = read_samples(row, pairs=pairs)
-    if isinstance(first, Row):
-        (second,) = read_samples(first.sample.model_dump(mode="json"), pairs=pairs)
-        assert (type(second), second.sample) == (Row, first.sample)
+    for first in read_samples(row, pairs=pairs):
+        if isinstance(first, Row):
+            (second,) = read_samples(first.sample.model_dump(mode="json"), pairs=pairs)
+            assert (type(second), second.sample) == (Row, first.sample)
 
 
 @given(chats, texts)

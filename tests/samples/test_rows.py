@@ -134,7 +134,7 @@ def test_a_response_is_kept_exactly(text):
         ({"messages": [user("Hi"), {"role": "robot", "content": "x"}]}, "'messages[1]'"),
         ({"messages": [user("Hi"), {"role": "assistant", "contnet": "x"}]}, "no 'content'"),
         ({"messages": "hello"}, "'messages' is neither"),
-        ({"prompt": "p", "response_a": "a", "response_b": "b"}, "judgekit compare"),
+        ({"prompt": "p", "response_a": "a"}, "'response_b' is missing"),
         ({"prompt": "p", "response": "r", "never": [{"pattern": "("}]}, "'never' pattern"),
         (7, "must be an object"),
     ],

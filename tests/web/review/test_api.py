@@ -1,14 +1,17 @@
 import io
 import json
+import re
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import judgekit
+from judgekit.cli.main import main
 from judgekit.errors import InputError, RunStopped
 from judgekit.results.labels import labels_path, load_labels
 from judgekit.web.review.api import start_review
-from tests.support.judges import FakeJudge, says
+from tests.support.judges import FakeJudge, asked, says
 from tests.support.results import make_result, with_labels, write_results
 from tests.support.rubrics import FIVE, write_rubric
 
@@ -184,6 +187,31 @@ def test_the_first_answer_measures_the_judge_and_the_last_is_the_label(tmp_path,
     card = review.answer(0, "yes")
     assert (card.reveal.agrees, card.progress.agreement.value) == (False, 0)
     assert [(row["label"], row["first_label"]) for row in exported(path)] == [(True, False)]
+
+
+def test_following_a_random_judges_verdicts_does_not_make_it_fit():
+    rows = [
+        {"id": f"r{n}", "prompt": f"Q{n}", "response": "bad" if n % 2 else "good"}
+        for n in range(44)
+    ]
+    given = [row | {"label": row["response"] == "good"} for row in rows[40:]]
+    judge = FakeJudge(lambda r: says({"15"[int(re.search(r"Q(\d+)", asked(r))[1]) // 2 % 2]: 1}))
+    rubric = write_rubric(FIVE)
+    judgekit.score(rubric, rows[:40] + given, judge=judge).save("r.jsonl")
+    review = start_review("r.jsonl", reviewer="qa", random=40)
+    for index in range(40):
+        good = review.card(index).transcripts[0].responses == ("good",)
+        reveal = review.answer(index, "yes" if good else "no", "As I read it.").reveal
+        review.answer(index, reveal.judge_answer, reveal.reason)
+    made = judgekit.calibrate(rubric, "r.jsonl")
+    assert made.finding.estimate.value < 0.7
+    assert ("qa: As I read it.",) in {wrong.reasons for wrong in made.disagreements}
+    printed = " ".join(
+        CliRunner().invoke(main, ["calibrate", str(rubric), "r.jsonl"]).output.split()
+    )
+    assert f"(40 by reviewers, {made.counts.rows - 40} from the input)" in printed
+    judgekit.export("r.jsonl", "golden.jsonl", format="golden", people_only=True)
+    assert judgekit.calibrate(rubric, "golden.jsonl", judge=judge).finding.estimate.value < 0.7
 
 
 def test_a_reason_is_saved_with_an_answer_or_after_it(tmp_path):
