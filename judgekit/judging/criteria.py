@@ -9,6 +9,7 @@ from judgekit.heads.model import Inputs, States
 from judgekit.heads.states import last_token_request
 from judgekit.judges.protocol import Request
 from judgekit.judging.distribution import Distribution, sigmoid, weakest
+from judgekit.judging.estimating import needed
 from judgekit.judging.evidence import passages
 from judgekit.judging.examiner import Unscored
 from judgekit.judging.questions import Answer, Asker
@@ -47,11 +48,15 @@ async def find(
         broken = CriterionResult(**empty, verdict="unmet", probability=0, checked=True)
         return Findings((broken, *(_result(c, "not_applicable") for c in criteria)), None)
     answers = _Answers(case, asker, write, {})
-    at_once = write or asker.examiner.identity.decides or asker.examiner.estimating
+    at_once = write or asker.examiner.identity.decides
     await answers.ask(
         [q for c in criteria for q in (c.when, c.ask if at_once or not c.when else None) if q]
     )
     await answers.ask([c.ask for c in criteria if c.ask and answers.applies(c)])
+    if asker.examiner.estimating:
+        undecided = (c for c in criteria if isinstance(answers.given.get(c.when or ""), Unscored))
+        with needed(0, 1):
+            await answers.ask([c.ask for c in undecided if c.ask])
     results, missing = [], []
     for criterion in criteria:
         try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from judgekit.errors import InputError
@@ -9,6 +10,7 @@ from judgekit.judging.card import observed, topics_of
 from judgekit.judging.compile import criteria_of
 from judgekit.judging.conclude import conclude
 from judgekit.judging.criteria import find
+from judgekit.judging.estimating import needed, times_for
 from judgekit.judging.examiner import Examiner, Judged, Notes, Unscored, each, most_telling
 from judgekit.judging.history import fitted
 from judgekit.judging.observation import Observation
@@ -136,10 +138,10 @@ async def _observe(
             # A head that is being taught reads what the shipped one does, at no further cost.
             profile = None if panel.head or not layers else examiner.profile(case)
             read_at = profile.head.layers if profile else layers * case.rubric.spec.has_criteria
-            found = await fitted(
-                case, lambda own: find(own, criteria, asker, write=writes, layers=read_at), notes
-            )
-            return observed(case, found, await topics_of(case, found, asker, write=writes))
+            finding = partial(find, criteria=criteria, asker=asker, write=writes, layers=read_at)
+            with needed(*times_for(criteria) if examiner.estimating else (1, 1)):
+                found = await fitted(case, finding, notes)
+                return observed(case, found, await topics_of(case, found, asker, write=writes))
         if writes:
             return await fitted(case, lambda shown: write(shown, asker), notes)
 

@@ -6,6 +6,7 @@ from judgekit.judges.config import JudgeConfig
 from judgekit.judges.cost import THINKING_TOKENS, Meter, estimate, priced
 from judgekit.judges.protocol import Failure, Judge, Reply, Request
 from judgekit.judges.wrapper import Wrapper
+from judgekit.judging.estimating import times_needed
 from judgekit.judging.examiner import Examiner
 from judgekit.judging.pointwise import reads
 from judgekit.judging.questions import DRAWS, ROOM_FOR_A_SENTENCE
@@ -48,8 +49,11 @@ class DryJudge(Wrapper):
         usage = priced(estimate(request), self._config)
         fewest = int(usage.input_tokens / _TOKENIZER_RATIO)
         self._meter.spent += usage
-        self._meter.low += priced(usage.replace(input_tokens=fewest, output_tokens=1), self._config)
-        self._meter.high += priced(self._high(request, usage.input_tokens), self._config)
+        low = priced(usage.replace(input_tokens=fewest, output_tokens=1), self._config)
+        high = priced(self._high(request, usage.input_tokens), self._config)
+        least, most = times_needed.get()
+        self._meter.low = sum([low] * least, self._meter.low)
+        self._meter.high = sum([high] * most, self._meter.high)
         return usage
 
     def _high(self, request: Request, prompt: int) -> Usage:

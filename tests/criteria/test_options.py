@@ -80,6 +80,34 @@ def test_show_leaves_a_place_for_the_questions_of_a_persona():
 
 
 @EACH
+@ROADS
+def test_a_dry_runs_range_holds_the_real_run_after_which_nothing_is_lacking(
+    rubric, slow, monkeypatch
+):
+    judge = rule_judge(slow=slow)
+    monkeypatch.setattr("judgekit.run.session.open_judge", lambda config: judge)
+    line = f"score {rubric} {saved('many.jsonl', MANY)} --no-evidence --json --out r.jsonl"
+    estimate = json.loads(command(f"{line} --dry-run").stdout)
+    assert judge.requests == []
+    command(line)
+    low, high = (estimate[f"usage_{end}"]["requests"] for end in ("low", "high"))
+    assert 0 < low - 1 <= len(judge.requests) <= high  # The judge does not list its probe.
+    assert json.loads(command(f"{line} --dry-run").stdout)["usage"]["requests"] == 0
+
+
+MANY = [ROWS[0] | {"id": f"r{n}", "prompt": f"Hello {n}."} for n in range(8)]
+
+
+def test_a_dry_run_allows_for_a_trigger_and_a_question_from_every_sentence(monkeypatch):
+    judge = rule_judge(lambda *_: 0.95)
+    monkeypatch.setattr("judgekit.run.session.open_judge", lambda config: judge)
+    rows = saved("many.jsonl", [row | {"persona": LOST} for row in MANY])
+    estimate = json.loads(command(f"score persona-qa {rows} --dry-run --json").stdout)
+    command(f"score persona-qa {rows}")
+    assert 2 * len(MANY) < len(judge.requests) <= estimate["usage_high"]["requests"]
+
+
+@EACH
 def test_a_batch_compiles_first_and_then_asks_each_row_once(rubric, monkeypatch):
     monkeypatch.setattr(rounds, "FIRST_WAIT", 0.001)
 

@@ -52,7 +52,7 @@ def words(text):
 
 
 def test_ids_are_unique_across_all_sets():
-    ids = Counter(row["id"] for name in SETS.keys() - {"statements-dev"} for row in SETS[name])
+    ids = Counter(row["id"] for rows in SETS.values() for row in rows if "id" in row)
     assert set(ids.values()) == {1}
 
 
