@@ -9,14 +9,14 @@ decides for `trend`, on arrays, as thirty looks at thousands of results each wou
 import argparse
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import ndtri
 
 from judgekit.gating.alerts import History, Metric, find_alerts
 from judgekit.gating.api import gate
-from judgekit.results.model import JudgeInfo, Result, RubricInfo
+from judgekit.results.model import CriterionResult, JudgeInfo, Result, RubricInfo
 from judgekit.samples.model import Sample
 from judgekit.statistics.intervals import exact_bounds
 
@@ -42,6 +42,22 @@ class Suite:
     """The correlation of a conversation's quality between the two runs."""
     group: int = 1
     """How many conversations share a prompt, and most of their luck."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The first rule changes, and the others do not."""
+
+    rows: int = 20
+    rules: int = 20
+    before: float = 0.1
+    after: float = 0.1
+    others: float = 0.1
+    """How often each other rule is broken."""
+    repeatability: float = 0.0
+    """The correlation, between the two runs, of how hard a conversation is on a rule."""
+    triggers: int | None = None
+    """How many conversations the first rule applies to, if not all."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +107,41 @@ def gate_alarm(suite, rng):
     return not gate(simulated_run(rng, second, suite.after, suite.group), baseline=baseline).passed
 
 
+def judged_by_rules(suite, rng, hardness, rate):
+    broken = hardness < ndtri([rate] + [suite.others] * (suite.rules - 1))
+    applies = np.ones_like(broken)
+    applies[suite.triggers or suite.rows :, 0] = False
+    verdicts = np.where(applies, np.where(broken, "unmet", "met"), "not_applicable").tolist()
+    doubt = rng.beta(1, 9, broken.shape)
+    met = np.where(broken, doubt, 1 - doubt).mean(axis=1, where=applies)
+    return [
+        TEMPLATE.replace(
+            id=str(row),
+            group_id=str(row),
+            kind="judgment",
+            passed="unmet" not in own,
+            score=1 + 4 * float(met[row]),
+            criteria=tuple(map(criterion, range(suite.rules), own)),
+        )
+        for row, own in enumerate(verdicts)
+    ]
+
+
+@cache
+def criterion(number, verdict):
+    return CriterionResult(id=str(number), text=f"Rule {number}", verdict=verdict)
+
+
+def rule_alarm(suite, rng):
+    """With a real change, only a failure that names the changed rule counts."""
+    first, fresh = rng.normal(size=(2, suite.rows, suite.rules))
+    second = suite.repeatability * first + np.sqrt(1 - suite.repeatability**2) * fresh
+    baseline = judged_by_rules(suite, rng, first, suite.before)
+    report = gate(judged_by_rules(suite, rng, second, suite.after), baseline=baseline)
+    named = any((rule.id, rule.answer) == ("0", "worse") for rule in report.baseline.rules)
+    return not report.passed and (named or suite.before == suite.after)
+
+
 def simulated_series(traffic, rng):
     rows = REFERENCE + traffic.days * traffic.daily
     cut = ndtri(np.where(np.arange(rows) < REFERENCE, traffic.before, traffic.after))
@@ -130,6 +181,10 @@ def gate_case(**fields):
     return partial(gate_alarm, Suite(**fields))
 
 
+def rule_case(**fields):
+    return partial(rule_alarm, Rules(**fields))
+
+
 def trend_case(**fields):
     return partial(trend_alarm, Traffic(**fields))
 
@@ -148,6 +203,22 @@ CASES: dict[str, Callable[[np.random.Generator], bool]] = {
     "trend, 95% to 85%, fixed baseline": trend_case(after=0.85, days=1, fixed_baseline=True),
     "trend, 95% to 85%, over three days of 100": trend_case(after=0.85, days=3, daily=100),
     "trend, one dimension from 5% to 15%": trend_case(after=0.85, days=1, one_dimension=True),
+    "rules, no change, independent runs": rule_case(),
+    "rules, no change, same scripts": rule_case(repeatability=0.8),
+    "rules, no change, all at 30%": rule_case(before=0.3, after=0.3, others=0.3),
+    "rules, 10% to 60%, independent runs": rule_case(after=0.6),
+    "rules, 10% to 60%, same scripts": rule_case(after=0.6, repeatability=0.8),
+    "rules, 10% to 60%, independent, others at 2%": rule_case(after=0.6, others=0.02),
+    "rules, 10% to 60%, independent, others at 30%": rule_case(after=0.6, others=0.3),
+    "rules, 10% to 60%, same scripts, others at 30%": rule_case(
+        after=0.6, others=0.3, repeatability=0.8
+    ),
+    "rules, 10% to 60%, independent, others at 30%, 30 conversations": rule_case(
+        after=0.6, others=0.3, rows=30
+    ),
+    "rules, never to always in the 9 of 100 that trigger it": rule_case(
+        rows=100, triggers=9, before=0, after=1
+    ),
 }
 
 

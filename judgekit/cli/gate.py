@@ -1,7 +1,7 @@
 """`judgekit gate`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -15,34 +15,53 @@ from judgekit.gating.formats import to_junit, to_markdown
 from judgekit.gating.model import GateReport
 from judgekit.results.labels import labels_path
 
-_SHOWN = 10
+_SHOWN, _RULES_SHOWN = 10, 50
+
+_LIMITS = (
+    click.option(
+        "--min-pass-rate", type=float, help="The share of rows that must pass, like 0.95."
+    ),
+    click.option(
+        "--baseline",
+        metavar="RESULTS",
+        help="Fail on a real drop from this earlier run, overall or in any one rule.",
+    ),
+    click.option(
+        "--calibration",
+        metavar="FILE",
+        help="Apply it, and show how far the judge can be trusted.",
+    ),
+    click.option(
+        "--max-critical", default=0, show_default=True, help="Critical failures to allow."
+    ),
+    click.option(
+        "--expect-rows", type=int, metavar="N", help="Fail unless all shards have N rows together."
+    ),
+    click.option(
+        "--alpha",
+        default=0.05,
+        show_default=True,
+        help="How often an unchanged assistant may fail against its baseline.",
+    ),
+    click.option(
+        "--allow-mismatch",
+        is_flag=True,
+        help="Pool or compare rows of another rubric, judge, calibration or turn setting.",
+    ),
+    click.option("--allow-unfit", is_flag=True, help="Pass although the calibration is unfit."),
+)
+
+
+def gate_options(command: Callable[..., None]) -> Callable[..., None]:
+    """What decides a gate. `report` takes the same."""
+    for option in reversed(_LIMITS):
+        command = option(command)
+    return command
 
 
 @click.command("gate")
 @click.argument("results")
-@click.option("--min-pass-rate", type=float, help="The share of rows that must pass, like 0.95.")
-@click.option("--baseline", metavar="RESULTS", help="Fail on a real drop from this earlier run.")
-@click.option(
-    "--calibration",
-    metavar="FILE",
-    help="Apply it, and show how often the judge's errors would block a clean run.",
-)
-@click.option("--max-critical", default=0, show_default=True, help="Critical failures to allow.")
-@click.option(
-    "--expect-rows", type=int, metavar="N", help="Fail unless all shards have N rows together."
-)
-@click.option(
-    "--alpha",
-    default=0.05,
-    show_default=True,
-    help="How often an unchanged assistant may fail against its baseline.",
-)
-@click.option(
-    "--allow-mismatch",
-    is_flag=True,
-    help="Pool or compare rows of another rubric, judge, calibration or turn setting.",
-)
-@click.option("--allow-unfit", is_flag=True, help="Pass although the calibration is unfit.")
+@gate_options
 @click.option("--junit", metavar="FILE", help="Write JUnit XML.")
 @click.option("--markdown", metavar="FILE", help="Write a summary for a pull request.")
 @click.option("--out", metavar="FILE", help="Write the report as JSON.")
@@ -94,6 +113,8 @@ def _print(report: GateReport) -> None:
     show(table(None, words.facts(report)))
     for note in report.notes:
         show(plain(note, "yellow"))
+    rules = [words.rule_cells(rule, rule.id) for rule in words.rules_of(report)]
+    _section("Rules", words.rule_header(report), rules, _RULES_SHOWN)
     if report.baseline:
         measures = [words.change_cells(change) for change in report.baseline.measures]
         _section("Against the baseline", words.CHANGE_HEADER, measures)
@@ -109,10 +130,12 @@ def _print(report: GateReport) -> None:
     _section("Rows that did not pass", None, failures)
 
 
-def _section(title: str, header: Sequence[str] | None, rows: Sequence[Sequence[str]]) -> None:
+def _section(
+    title: str, header: Sequence[str] | None, rows: Sequence[Sequence[str]], most: int = _SHOWN
+) -> None:
     if rows:
         show = console().print
         show(plain(f"\n{title}", "bold"))
-        show(table(header, rows[:_SHOWN]))
-        if len(rows) > _SHOWN:
-            show(plain(f"And {len(rows) - _SHOWN:,} more, which --json lists.", "dim"))
+        show(table(header, rows[:most]))
+        if len(rows) > most:
+            show(plain(f"And {len(rows) - most:,} more, which --json lists.", "dim"))

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from judgekit.cli.gate import gate_options
 from judgekit.cli.output import console, plain
 
 _FILE = click.Path(exists=True, dir_okay=False)
@@ -13,9 +14,7 @@ _FILE = click.Path(exists=True, dir_okay=False)
 @click.command("report")
 @click.argument("source", metavar="FILE", type=_FILE)
 @click.option("--out", metavar="FILE", help="[default: the input's name, ending in .html]")
-@click.option("--baseline", type=_FILE, help="Earlier results to show the difference from.")
-@click.option("--allow-mismatch", is_flag=True, help="Accept a baseline that was judged otherwise.")
-@click.option("--calibration", type=_FILE, help="Add how far the judge can be trusted.")
+@gate_options
 @click.option("--title", help="The report's heading.")
 @click.option(
     "--max-transcripts",
@@ -27,6 +26,8 @@ _FILE = click.Path(exists=True, dir_okay=False)
 )
 def command(source: str, out: str | None, **options: Any) -> None:
     """Write one HTML file, which needs no network, on results, a calibration or a consensus run.
+
+    With --baseline or --min-pass-rate, it opens with the answer of `judgekit gate`.
 
     \b
     Examples:

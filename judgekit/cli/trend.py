@@ -10,9 +10,11 @@ from judgekit.cli.main import CHECK_FAILED
 from judgekit.cli.options import webhook_option
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
 from judgekit.gating.trend import Slice, TrendReport, trend
+from judgekit.gating.words import breaks
 from judgekit.statistics.formatting import span
 
 _SHOWN, _BAR = 31, 10
+_RULES_SHOWN, _RULE_COLUMNS = 50, 5
 
 
 @click.command("trend")
@@ -67,8 +69,27 @@ def _print(report: TrendReport) -> None:
     last = f", the last {_SHOWN} of {len(report.periods):,}" * (len(report.periods) > _SHOWN)
     unit = f"{report.every} rows" if report.every.isdecimal() else report.every
     _section(f"{report.rubric} by {unit}{last}", [*periods, report.overall])
+    _rules(report, [*filter(None, [report.baseline]), *report.periods[-_RULE_COLUMNS:]])
     for name, slices in report.by.items():
         _section(f"By {name}", slices)
+        _rules(report, slices[:_RULE_COLUMNS])
+
+
+def _rules(report: TrendReport, slices: Sequence[Slice]) -> None:
+    """A line for each rule, those with an alert first, and a column for only a few slices."""
+    alerted = {alert.rule for alert in report.alerts}
+    if not (rules := sorted(report.overall.criteria, key=lambda rule: rule.id not in alerted)):
+        return
+    columns = [{(c.id, c.text): c for c in part.criteria} for part in (*slices, report.overall)]
+    lines = (
+        [rule.id, *(breaks(column.get((rule.id, rule.text))) for column in columns)]
+        for rule in rules[:_RULES_SHOWN]
+    )
+    show = console().print
+    show(plain("\nRules: replies that broke each, of those that it applied to", "dim"))
+    show(table(("", *(excerpt(part.name, 30) for part in slices), "all"), lines))
+    if rules[_RULES_SHOWN:] or len(slices) >= _RULE_COLUMNS:
+        show(plain("--json has every rule, in every period and for every value.", "dim"))
 
 
 def _section(title: str, slices: Sequence[Slice]) -> None:

@@ -8,23 +8,28 @@ The pass rate is tested on the scored rows, so that a judge's outage is not take
 assistant. Unscored rows are a measure of their own.
 """
 
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from judgekit.gating.slices import TrendRow
+from judgekit.results.row import Grade, Rule
 from judgekit.statistics.intervals import Floats, Indexes, group_codes
 from judgekit.statistics.sequential import rise_p_value, window_lengths
 from judgekit.values import Value
 
-MeasureName = Literal["pass_rate", "mean_score", "unscored", "dimension"]
+MeasureName = Literal["pass_rate", "mean_score", "unscored", "dimension", "rule"]
 
 
 class Alert(Value):
     measure: MeasureName
     dimension: str | None = None
+    rule: str | None = None
+    """Its id. Its figures are the share of rows that broke it, of those that it applied to."""
     since: str
     """The first period of the window in which the change is clearest."""
     before: float
@@ -43,6 +48,16 @@ class Metric:
     """One for each row, and NaN where the row has none."""
     higher_is_better: bool
     dimension: str | None = None
+    rule: Rule | None = None
+    rows: Indexes | None = None
+    """Which rows the values are of, if not all. Of many rules, each may apply to few."""
+
+    def of_all(self, rows: int) -> "Metric":
+        if self.rows is None:
+            return self
+        values = np.full(rows, np.nan)
+        values[self.rows] = self.values
+        return replace(self, values=values, rows=None)
 
 
 @dataclass(frozen=True)
@@ -90,6 +105,7 @@ def history_of(
     for name in dict.fromkeys(name for row in rows for name in row.dimensions):
         failed = 1 - column(row.dimensions.get(name, (None, None))[1] for row in rows)
         series.append(Metric("dimension", failed, False, name))
+    series += _rule_series(rows, list(starts.values()))
     return History(
         [one for one in series if not np.isnan(one.values).all()],
         group_codes([row.group for row in rows], len(rows)),
@@ -97,12 +113,31 @@ def history_of(
     )
 
 
+def _rule_series(rows: Sequence[Grade], starts: Sequence[int]) -> Iterator[Metric]:
+    """A rule that is never broken, or applies in one period only, could raise no alert."""
+    breaks = defaultdict[tuple[str, str], dict[int, bool]](dict)
+    latest = {}
+    for place, row in enumerate(rows):
+        for rule, state in row.checks:
+            if state in ("kept", "broken"):
+                latest[key := (rule.id, rule.test)] = rule
+                breaks[key][place] = breaks[key].get(place) or state == "broken"
+    for key, found in breaks.items():
+        places = list(found)
+        if any(found.values()) and bisect_right(starts, places[0]) < bisect_right(
+            starts, places[-1]
+        ):
+            values = np.array(list(found.values()), dtype=float)
+            yield Metric("rule", values, False, rule=latest[key], rows=np.array(places))
+
+
 def find_alerts(history: History, *, alpha: float, looks: int) -> list[Alert]:
     """At most one alert for each measure, from the window in which its change is clearest."""
     windows, count = history.windows, len(history.series)
     has_pass_rate = any(series.measure == "pass_rate" for series in history.series)
     alerts = []
-    for series in history.series if windows else ():
+    for metric in history.series if windows else ():
+        series = metric.of_all(len(history.groups))
         shares = count
         if has_pass_rate:
             shares = 2 if series.measure == "pass_rate" else 2 * (count - 1)
@@ -141,11 +176,13 @@ def _alert(series: Metric, reference: Floats, recent: Floats, since: str, p_valu
         "mean_score": "The mean score",
         "unscored": "The share of unscored rows",
         "dimension": f"The failure rate of {series.dimension}",
+        "rule": f"The share of rows that break {series.rule and series.rule.id}",
     }[series.measure]
     form = ".2f" if series.measure == "mean_score" else ".1%"
     return Alert(
         measure=series.measure,
         dimension=series.dimension,
+        rule=series.rule.id if series.rule else None,
         since=since,
         before=before,
         after=after,

@@ -1,7 +1,7 @@
 """The gate's decision."""
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import dataclass
 
 from judgekit.calibration.apply import UNFIT, apply_to_row
 from judgekit.calibration.model import Calibration, load_calibration
@@ -9,14 +9,36 @@ from judgekit.errors import InputError
 from judgekit.files import PathLike
 from judgekit.gating.false_block import false_block, length_of
 from judgekit.gating.model import GateCheck, GateReport
-from judgekit.gating.words import describe_comparison, describe_edits, listed, percent
-from judgekit.results.baseline import Baseline, BaselineComparison
+from judgekit.gating.words import comparison_notes, describe_comparison, listed, percent
+from judgekit.results.baseline import Baseline, BaselineComparison, RowChange
 from judgekit.results.files import ResultSource
 from judgekit.results.findings import Finding, finding, require_scores
-from judgekit.results.row import NOT_PASSING
+from judgekit.results.row import NOT_PASSING, Row
 from judgekit.results.stored import StoredRun
 
 _UNFIT_ADVICE = "Use a better judge, or pass --allow-unfit."
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a run is held to. `gate` says what each means."""
+
+    min_pass_rate: float | None = None
+    max_critical: int = 0
+    expect_rows: int | None = None
+    alpha: float = 0.05
+    allow_mismatch: bool = False
+    allow_unfit: bool = False
+
+    def __post_init__(self) -> None:
+        if (rate := self.min_pass_rate) is not None and not 0 <= rate <= 1:
+            raise InputError(f"--min-pass-rate is a share from 0 to 1, like 0.95, not {rate}.")
+        if not 0 < self.alpha < 0.5:
+            raise InputError(f"--alpha lies between 0 and 0.5, like 0.05, not at {self.alpha}.")
+        if self.max_critical < 0:
+            raise InputError(f"--max-critical is 0 or more, not {self.max_critical}.")
+        if self.expect_rows is not None and self.expect_rows < 1:
+            raise InputError(f"--expect-rows is 1 or more, not {self.expect_rows}.")
 
 
 def gate(
@@ -34,61 +56,93 @@ def gate(
     """Pass or fail a run. Give `min_pass_rate`, `baseline` or both.
 
     An empty or unfinished run never passes, and unscored rows count as not passing. `alpha` is how
-    often an unchanged assistant may be said to have regressed. `allow_mismatch` pools and compares
-    rows that were judged in different ways. A `calibration` is applied to both runs. One that found
-    its judge unfit fails the gate, unless `allow_unfit`. `expect_rows` is how many rows all the
-    shards have together, without which one that is wholly missing cannot be noticed.
+    often an unchanged assistant may be said to have regressed, overall or in any one rule.
+    `allow_mismatch` pools and compares rows that were judged in different ways. A `calibration` is
+    applied to both runs. One that found its judge unfit fails the gate, unless `allow_unfit`.
+    `expect_rows` is how many rows all the shards have together, without which one that is wholly
+    missing cannot be noticed.
     """
-    _check_options(min_pass_rate, baseline, max_critical, alpha)
-    if expect_rows is not None and expect_rows < 1:
-        raise InputError(f"--expect-rows is 1 or more, not {expect_rows}.")
-    fitted = None if calibration is None else load_calibration(calibration)
-    read = partial(StoredRun, calibrate=partial(apply_to_row, fitted) if fitted else None)
-    run, earlier = read(results), None if baseline is None else Baseline(read(baseline))
-    findings, lengths, warnings = [], [], dict[str, str]()
-    for row in run:
-        require_scores(row.result, "gate")
-        findings.append(finding(row))
-        lengths.append(length_of(row))
-        notices = (notice for result in row.results for notice in result.warnings)
-        warnings |= {n.code: n.message for n in notices if n.code.startswith("calibration")}
-        if earlier:
-            earlier.add(row)
-    if run.setups.mixed and not allow_mismatch:
-        raise InputError(
-            f"{run.setups.mixed} Gate one run at a time, or pass --allow-mismatch to pool them."
-        )
-    comparison = (
-        earlier.comparison(run, alpha=alpha, allow_mismatch=allow_mismatch) if earlier else None
-    )
-    report, warned_unfit = _figures(run, findings), warnings.pop(UNFIT.code, None) is not None
-    checks = (
-        _completeness_check(run, expect_rows),
-        *_own_checks(run, report, min_pass_rate, max_critical),
-        *_calibration_checks(fitted, warned_unfit, allow_unfit),
-        *(_baseline_checks(comparison) if comparison else ()),
-    )
-    blocks = false_block(lengths, fitted, min_pass_rate or 0, max_critical) if fitted else None
-    return report.replace(
-        passed=all(check.passed for check in checks),
-        checks=checks,
-        baseline=comparison,
-        false_block=blocks,
-        notes=(*warnings.values(), *_notes(run, comparison, fitted)),
-    )
-
-
-def _check_options(
-    min_pass_rate: float | None, baseline: ResultSource | None, max_critical: int, alpha: float
-) -> None:
     if min_pass_rate is None and baseline is None:
         raise InputError("A gate needs --min-pass-rate, --baseline or both.")
-    if min_pass_rate is not None and not 0 <= min_pass_rate <= 1:
-        raise InputError(f"--min-pass-rate is a share from 0 to 1, like 0.95, not {min_pass_rate}.")
-    if not 0 < alpha < 0.5:
-        raise InputError(f"--alpha lies between 0 and 0.5, like 0.05, not at {alpha}.")
-    if max_critical < 0:
-        raise InputError(f"--max-critical is 0 or more, not {max_critical}.")
+    limits = Limits(min_pass_rate, max_critical, expect_rows, alpha, allow_mismatch, allow_unfit)
+    fitted = None if calibration is None else load_calibration(calibration)
+    deciding = Gate(results, baseline, fitted, limits)
+    for row in deciding.run:
+        deciding.add(row)
+    if deciding.refusal:
+        raise InputError(deciding.refusal)
+    return deciding.report()
+
+
+class Gate:
+    """Give it each row of its `run`, and then ask for the report."""
+
+    def __init__(
+        self,
+        results: ResultSource,
+        baseline: ResultSource | None,
+        calibration: Calibration | None,
+        limits: Limits,
+    ) -> None:
+        self._calibration, self._limits = calibration, limits
+        self._misfit: str | None = None
+        self.run = self.read(results)
+        self._earlier = None if baseline is None else Baseline(self.read(baseline))
+        self._findings: list[Finding] = []
+        self._lengths: list[tuple[int, int]] = []
+        self._warnings: dict[str, str] = {}
+
+    def read(self, source: ResultSource) -> StoredRun:
+        return StoredRun(source, calibrate=self._calibrated)
+
+    def _calibrated(self, row: Row) -> Row:
+        try:
+            return apply_to_row(self._calibration, row) if self._calibration else row
+        except InputError as error:
+            self._misfit = self._misfit or str(error)
+            return row
+
+    def add(self, row: Row) -> RowChange | None:
+        """How the row moved, if there is a baseline that has it."""
+        require_scores(row.result, "gate")
+        self._findings.append(finding(row))
+        self._lengths.append(length_of(row))
+        notices = (notice for result in row.results for notice in result.warnings)
+        self._warnings |= {n.code: n.message for n in notices if n.code.startswith("calibration")}
+        return self._earlier.add(row) if self._earlier else None
+
+    @property
+    def refusal(self) -> str | None:
+        """Why the report decides nothing, though its figures can still be shown."""
+        if (mixed := self.run.setups.mixed) and not (self._limits.allow_mismatch or self._misfit):
+            return f"{mixed} Gate one run at a time, or pass --allow-mismatch to pool them."
+        return self._misfit
+
+    def report(self) -> GateReport:
+        run, limits, fitted = self.run, self._limits, self._calibration
+        comparison = blocks = None
+        if self._earlier:
+            comparison = self._earlier.comparison(
+                run, alpha=limits.alpha, allow_mismatch=limits.allow_mismatch
+            )
+        report, warnings = _figures(run, self._findings), dict(self._warnings)
+        warned_unfit = warnings.pop(UNFIT.code, None) is not None
+        checks = (
+            _completeness_check(run, limits.expect_rows),
+            *_own_checks(run, report, limits.min_pass_rate, limits.max_critical),
+            *_calibration_checks(fitted, warned_unfit, limits.allow_unfit),
+            *(_baseline_checks(comparison) if comparison else ()),
+        )
+        if fitted:
+            least = limits.min_pass_rate or 0
+            blocks = false_block(self._lengths, fitted, least, limits.max_critical)
+        return report.replace(
+            passed=all(check.passed for check in checks),
+            checks=checks,
+            baseline=comparison,
+            false_block=blocks,
+            notes=(*warnings.values(), *_notes(run, report, comparison, fitted)),
+        )
 
 
 def _figures(run: StoredRun, findings: list[Finding]) -> GateReport:
@@ -106,6 +160,7 @@ def _figures(run: StoredRun, findings: list[Finding]) -> GateReport:
         critical=totals.outcomes["critical"],
         pass_rate=totals.pass_rate(),
         mean_score=totals.mean(),
+        criteria=tuple(totals.criteria()),
         failures=tuple(sorted(failures, key=lambda finding: NOT_PASSING.index(finding.outcome))),
         findings=tuple(findings),
     )
@@ -163,7 +218,8 @@ def _baseline_checks(comparison: BaselineComparison) -> Iterator[GateCheck]:
         passed=not missing,
         message=f"Rows of the baseline are missing: {listed(missing)}."
         if missing
-        else f"All {comparison.paired:,} rows of the baseline are here.",
+        else f"All {comparison.paired:,} rows of the baseline"
+        f"{' that still apply' * bool(comparison.retired)} are here.",
     )
     if comparison.paired:
         passed, message = comparison.answer != "worse", describe_comparison(comparison)
@@ -171,7 +227,10 @@ def _baseline_checks(comparison: BaselineComparison) -> Iterator[GateCheck]:
 
 
 def _notes(
-    run: StoredRun, comparison: BaselineComparison | None, calibration: Calibration | None
+    run: StoredRun,
+    report: GateReport,
+    comparison: BaselineComparison | None,
+    calibration: Calibration | None,
 ) -> Iterator[str]:
     if calibration and calibration.finding.status != "fit":
         yield f"The calibration did not find this judge fit. {calibration.finding.message}"
@@ -180,13 +239,7 @@ def _notes(
         yield run.setups.mixed
     if not run.totals.has_pass_rule and not run.incomplete:
         yield "This rubric has no pass rule, so there is no pass rate."
-    if comparison is None:
-        return
-    for mismatch in comparison.mismatches:
-        yield f"Compared although {mismatch}."
-    if comparison.edited_prompts:
-        yield describe_edits(comparison)
-    if comparison.added:
-        yield f"Rows that the baseline lacks, and that were not compared: {comparison.added:,}."
-    if comparison.measures and comparison.measures[0].detectable is None:
-        yield "Too few rows pass in the baseline to detect a drop reliably. Add rows to the suite."
+    if untested := [one.id for one in report.criteria if one.status == "untested"]:
+        yield f"No reply put these rules to the test: {listed(untested)}."
+    if comparison:
+        yield from comparison_notes(comparison)

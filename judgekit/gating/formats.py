@@ -10,26 +10,36 @@ from judgekit.gating.words import (
     change_cells,
     facts,
     row_cells,
+    rule_answer,
+    rule_cells,
+    rule_counts,
+    rule_header,
+    rules_of,
     worse_dimensions,
 )
 from judgekit.results.findings import Finding
+from judgekit.results.rules import RuleChange
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]")
 # Hosts turn these into mentions, links and references even when they are escaped.
 _AUTOLINK = re.compile(r"(?<![a-z0-9])@|#(?=\d)|:(?=//)|www(?=\.)", re.IGNORECASE)
 # A pull request's comment holds 65,536 characters.
-_ROWS, _CELL = 20, 400
+_ROWS, _CELL, _ROOM = 20, 400, 65_000
+_SHORTEST_RULE = 70
+"""Characters for a rule's words, and as many again for the rest of its line."""
 
 
 def to_junit(report: GateReport) -> str:
-    """One suite holds the gate's checks, and another has a case for every row."""
+    """One suite holds the gate's checks, one has a case for every rule, and one for every row."""
     root = Element("testsuites", name="judgekit")
     checks = SubElement(root, "testsuite", name="gate")
     for check in report.checks:
         case = SubElement(checks, "testcase", classname="gate", name=check.name)
         if not check.passed:
             SubElement(case, "failure", message=check.message).text = check.message
+    if rules := rules_of(report):
+        _add_rules(SubElement(root, "testsuite", name="rules"), rules)
     name = report.rubric or "rows"
     rows = SubElement(root, "testsuite", name=name)
     for finding in report.findings:
@@ -38,24 +48,51 @@ def to_junit(report: GateReport) -> str:
             tag = "error" if finding.outcome == "unscored" else "failure"
             fault = SubElement(case, tag, type=finding.outcome, message=finding.headline)
             fault.text = finding.describe()
-    for suite in (root, checks, rows):
-        for count, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
+    counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    for suite in (root, *root):
+        for count, tag in counted.items():
             suite.set(count, str(sum(1 for _ in suite.iter(tag))))
     indent(root)
     xml = _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", tostring(root, encoding="unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{xml}\n'
 
 
+def _add_rules(suite: Element, rules: Iterable[RuleChange]) -> None:
+    """A rule fails if it got worse or, with nothing to compare it with, if it was broken."""
+    for rule in rules:
+        case = SubElement(suite, "testcase", classname="rules", name=rule.id)
+        message = f'{rule_answer(rule)}. "{rule.text}" is {rule_counts(rule)}.'
+        if not (rule.after and rule.after.applied):
+            SubElement(case, "skipped", message=message)
+        elif rule.answer == "worse" or (rule.after.broken and not rule.before):
+            SubElement(case, "failure", message=message).text = message
+        else:
+            SubElement(case, "system-out").text = message
+
+
 def to_markdown(report: GateReport) -> str:
     """A summary short enough for a pull request, however large the run."""
-    return "\n\n".join(_sections(report)) + "\n"
+    opening, details = [*_opening(report)], [*_details(report)]
+    room = max(_ROOM - sum(map(len, (*opening, *details))), 0)
+    return "\n\n".join((*opening, *_rules(report, room), *details)) + "\n"
 
 
-def _sections(report: GateReport) -> Iterator[str]:
+def _rules(report: GateReport, room: int) -> Iterator[str]:
+    """A line for each, with shorter words where there are many."""
+    rules = rules_of(report)
+    longest = min(max(room // max(len(rules), 1) - _SHORTEST_RULE, _SHORTEST_RULE), _CELL)
+    rows = [rule_cells(rule, f"{rule.id}: {rule.text}") for rule in rules]
+    return _table("Rules", rule_header(report), rows, room // (longest + _SHORTEST_RULE), longest)
+
+
+def _opening(report: GateReport) -> Iterator[str]:
     yield f"## judgekit gate: {'passed' if report.passed else 'failed'}"
     yield "\n".join(f"- {'✅' if c.passed else '❌'} {_text(c.message)}" for c in report.checks)
     yield "\n".join(f"**{name}:** {_text(value)}  " for name, value in facts(report))
     yield from (f"> {_text(note)}" for note in report.notes)
+
+
+def _details(report: GateReport) -> Iterator[str]:
     if report.baseline:
         measures, dimensions = report.baseline.measures, worse_dimensions(report)
         yield from _table("Against the baseline", CHANGE_HEADER, list(map(change_cells, measures)))
@@ -72,17 +109,23 @@ def _finding_cells(finding: Finding) -> tuple[str, str, str]:
     return finding.headline, "; ".join(finding.reasons), finding.quote
 
 
-def _table(title: str, header: Sequence[str], rows: Sequence[Iterable[str]]) -> Iterator[str]:
+def _table(
+    title: str,
+    header: Sequence[str],
+    rows: Sequence[Iterable[str]],
+    most: int = _ROWS,
+    longest: int = _CELL,
+) -> Iterator[str]:
     if not rows:
         return
     yield f"### {title}"
-    lines = (header, ["---"] * len(header), *(map(_text, row) for row in rows[:_ROWS]))
-    yield "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-    if len(rows) > _ROWS:
-        yield f"And {len(rows) - _ROWS:,} more."
+    body = ([_text(cell, longest) for cell in row] for row in rows[:most])
+    yield "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *body))
+    if len(rows) > most:
+        yield f"And {len(rows) - most:,} more."
 
 
-def _text(text: str) -> str:
+def _text(text: str, longest: int = _CELL) -> str:
     line = _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", " ".join(text.split()))
     line = _AUTOLINK.sub("\\g<0>\N{WORD JOINER}", _MARKUP.sub(r"\\\g<0>", line))
-    return line if len(line) <= _CELL else line[:_CELL].rstrip("\\") + "…"
+    return line if len(line) <= longest else line[:longest].rstrip("\\") + "…"

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from judgekit.results.baseline import BaselineComparison
 from judgekit.results.findings import Finding
+from judgekit.results.totals import CriterionTotals
 from judgekit.statistics.intervals import Estimate
 from judgekit.values import Value
 
@@ -42,6 +43,8 @@ class GateReport(Value):
     pass_rate: Estimate | None
     """Of all rows, unscored ones included. None without rows or a pass rule."""
     mean_score: Estimate | None
+    criteria: tuple[CriterionTotals, ...] = ()
+    """Each rule in this run, the most often broken first. `baseline.rules` compares them."""
     baseline: BaselineComparison | None = None
     false_block: FalseBlock | None = None
     notes: tuple[str, ...] = ()

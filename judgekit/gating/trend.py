@@ -21,7 +21,7 @@ from judgekit.results.files import ResultSource
 from judgekit.results.model import Result
 from judgekit.results.setup import Setups
 from judgekit.results.stored import StoredRun
-from judgekit.results.totals import Totals
+from judgekit.results.totals import CriterionTotals, Totals
 from judgekit.statistics.intervals import Estimate
 from judgekit.values import Value
 
@@ -46,6 +46,8 @@ class Slice(Value):
     """Of all its rows. None when none is scored, or the rubric has no pass rule."""
     mean_score: float | None
     dimensions: dict[str, DimensionTrend]
+    criteria: tuple[CriterionTotals, ...] = ()
+    """Each rule, the most often broken first."""
 
 
 class TrendReport(Value):
@@ -166,6 +168,7 @@ def _slice(name: str, rows: Sequence[TrendRow]) -> Slice:
             name: DimensionTrend(mean=part.scores.average(), failure_rate=part.failures.average())
             for name, part in totals.dimensions.items()
         },
+        criteria=tuple(totals.criteria()),
     )
 
 

@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from judgekit.gating.model import GateReport
-from judgekit.results.baseline import Answer, BaselineComparison, Change, RowChange
+from judgekit.results.baseline import BaselineComparison, RowChange
+from judgekit.results.changes import Answer, Change
+from judgekit.results.rules import RuleAnswer, RuleChange
+from judgekit.results.totals import CriterionTotals
 from judgekit.statistics.formatting import span, with_interval
 
 CHANGE_HEADER = ("Measure", "Baseline", "Now", "Change (95% interval)", "p", "Detectable")
@@ -14,7 +17,24 @@ ANSWERS: dict[Answer, str] = {
     "too_few_rows": "Too few rows to tell this run from the baseline",
     "no_change": "No change from the baseline",
 }
+RULE_ANSWERS: dict[RuleAnswer, str] = {
+    "worse": "Worse",
+    "better": "Better",
+    "too_few_rows": "Too few to tell",
+    "no_change": "No change",
+    "untested": "Untested",
+    "added": "New rule",
+    "removed": "Removed",
+    "tested_differently": "Tested differently",
+}
+_NOT_COMPARED: dict[RuleAnswer, str] = {
+    "added": "Rules that the baseline lacks",
+    "removed": "Rules that only the baseline has",
+    "tested_differently": "Rules that are now tested differently",
+}
+_MOST_NAMED = 3
 _TITLES = {
+    "shared_rules": "Share of rows that keep all common rules",
     "pass_rate": "Pass rate",
     "scored_rate": "Share of rows scored",
     "mean_score": "Mean score",
@@ -40,16 +60,81 @@ def describe_comparison(comparison: BaselineComparison) -> str:
 
 
 def describe_changes(comparison: BaselineComparison) -> str:
-    """Each significant one, with those for the worse first."""
-    ways = ("worse", "better")
-    return " ".join(_describe(c) for way in ways for c in comparison.measures if c.answer == way)
+    """Each significant one, with those for the worse first, and rules before measures."""
+    sentences: list[str] = []
+    for way in ("worse", "better"):
+        rules = [rule for rule in comparison.rules if rule.answer == way]
+        sentences += (f"The rule {r.id} is {way}: {rule_counts(r)}." for r in rules[:_MOST_NAMED])
+        if more := [rule.id for rule in rules[_MOST_NAMED:]]:
+            sentences.append(f"Also {way}: {listed(more)}.")
+        sentences += (_describe(change) for change in comparison.measures if change.answer == way)
+    return " ".join(sentences)
 
 
-def describe_edits(comparison: BaselineComparison) -> str:
-    return (
-        f"The system prompt is not the baseline's in {comparison.edited_prompts:,} of "
-        f"{comparison.paired:,} rows. Each row was judged with its own."
-    )
+def comparison_notes(comparison: BaselineComparison) -> Iterator[str]:
+    if suspects := [rule.id for rule in comparison.rules if rule.suspect]:
+        yield f"These rules may be worse, and need more rows to tell: {listed(suspects)}."
+    for mismatch in comparison.mismatches:
+        yield f"Compared although {mismatch}."
+    if comparison.edited_prompts:
+        yield (
+            f"The system prompt is not the baseline's in {comparison.edited_prompts:,} of "
+            f"{comparison.paired:,} rows. Each row was judged with its own."
+        )
+    yield from not_compared(comparison.rules)
+    if comparison.other_rules:
+        yield (
+            f"The rules differ in {comparison.other_rules:,} of {comparison.paired:,} rows. Those "
+            "are compared by the rules that both runs have, and not by pass rate or score."
+        )
+    if comparison.retired:
+        yield f"Tests of edited or removed rules that are gone: {listed(comparison.retired)}."
+    if comparison.added:
+        yield f"Rows that the baseline lacks, and that were not compared: {comparison.added:,}."
+    if comparison.measures and comparison.measures[0].detectable is None:
+        yield "Too few rows pass in the baseline to detect an overall drop reliably. Add rows."
+
+
+def not_compared(rules: Sequence[RuleChange]) -> Iterator[str]:
+    for answer, which in _NOT_COMPARED.items():
+        if ids := [rule.id for rule in rules if rule.answer == answer]:
+            yield f"{which}, and that were not compared: {listed(ids)}."
+
+
+def rules_of(report: GateReport) -> Sequence[RuleChange]:
+    if report.baseline:
+        return report.baseline.rules
+    return [RuleChange(id=one.id, text=one.text, after=one) for one in report.criteria]
+
+
+def rule_answer(rule: RuleChange) -> str:
+    if rule.answer:
+        return "May be worse" if rule.suspect else RULE_ANSWERS[rule.answer]
+    return rule.after.status.capitalize() if rule.after else ""
+
+
+def breaks(totals: CriterionTotals | None) -> str:
+    """Of the replies that the rule applied to."""
+    if totals is None:
+        return "-"
+    return f"{totals.broken:,} of {totals.applied:,}" if totals.applied else "untested"
+
+
+def rule_counts(rule: RuleChange) -> str:
+    if rule.before and rule.before.applied and rule.after and rule.after.applied:
+        return f"broken in {breaks(rule.after)} replies, and before in {breaks(rule.before)}"
+    return rule.after.describe() if rule.after else "not in this run"
+
+
+def rule_header(report: GateReport) -> tuple[str, ...]:
+    counts = ("Broken before", "Broken now") if report.baseline else ("Broken",)
+    return "Rule", *counts, "Answer"
+
+
+def rule_cells(rule: RuleChange, name: str) -> tuple[str, ...]:
+    """One row under `rule_header`."""
+    before = (breaks(rule.before),) if rule.answer else ()
+    return name, *before, breaks(rule.after), rule_answer(rule)
 
 
 def _describe(change: Change) -> str:
@@ -81,7 +166,8 @@ def row_cells(row: RowChange) -> tuple[str, str, str]:
     before, after = (row.passed_before, row.score_before), (row.passed_after, row.score_after)
     turns, how = row.newly_failing_turns, "worse at" if row.passed_after is None else "now failing"
     named = f", {how} turn{'s' * (len(turns) > 1)} {listed(list(map(str, turns)))}"
-    return row.id, _state(*before), _state(*after) + (named if turns else "")
+    broken = f", now breaks {listed(row.newly_broken)}" if row.newly_broken else ""
+    return row.id, _state(*before), _state(*after) + (named if turns else "") + broken
 
 
 def worse_dimensions(report: GateReport) -> list[Change]:

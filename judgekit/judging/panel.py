@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Generic, Literal, TypeVar
 
 from judgekit.heads.model import Head
@@ -9,7 +10,7 @@ from judgekit.heads.states import layers_to_teach
 from judgekit.judging.examiner import Examiner, Notes, Settings, Unscored, each, most_telling
 from judgekit.results.model import UNFINISHED, JudgeInfo, Reason, Result, RubricInfo, Vote
 from judgekit.rubric.inputs import HELD_BY_SAMPLE
-from judgekit.rubric.model import Case
+from judgekit.rubric.model import Case, Rubric
 from judgekit.samples.turns import prompt_group
 from judgekit.values import digest
 
@@ -84,6 +85,7 @@ class Panel:
                 name=rubric.name,
                 version=rubric.version,
                 hash=rubric.hash,
+                hash_without_rules=_hash_without_rules(rubric),
                 scale=(scale.min, scale.max) if scale else None,
                 higher_is_better=case.higher_is_better,
                 uses_persona="persona" in rubric.inputs,
@@ -118,3 +120,12 @@ def unscored(blank: Result, reason: Reason, message: str | None) -> Result:
 
 def _seat_name(examiner: Examiner, attempt: int, panel: bool, passes: bool) -> str:
     return " #".join([examiner.identity.name] * panel + [str(attempt + 1)] * passes)
+
+
+@lru_cache(maxsize=16)
+def _hash_without_rules(rubric: Rubric) -> str | None:
+    """It stays the same when a rules file is edited or renamed."""
+    if not rubric.spec.criteria:
+        return None
+    rest = rubric.spec.model_dump(exclude={"name", "criteria"}, exclude_defaults=True)
+    return digest(rest, rubric.source.body, rubric.precondition and rubric.precondition.hash)

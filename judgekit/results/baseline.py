@@ -1,60 +1,20 @@
 """Pairs a run with its baseline by id, and tests whether it got better or worse."""
 
-import math
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal
-
-import numpy as np
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
 
 from judgekit.errors import InputError
+from judgekit.results.changes import NOTABLE, Answer, Change, Measure, tested_together
 from judgekit.results.findings import require_scores
 from judgekit.results.model import Result
 from judgekit.results.row import FAILING, Grade, Outcome, Row, Standing, met_rubric
+from judgekit.results.rules import RuleChange, RuleMoves, RulePairs
 from judgekit.results.setup import Setup, differences, setup_of, what_to_name
 from judgekit.results.stored import StoredRun
-from judgekit.statistics.intervals import mean_interval
-from judgekit.statistics.paired import (
-    detectable_mean_drop,
-    detectable_rate_drop,
-    drop_p_value,
-    holm,
-)
 from judgekit.values import Value
 
-Answer = Literal["worse", "better", "too_few_rows", "no_change"]
-"""With no significant change, `no_change` says that the rows rule out a notable one."""
-
-Pair = tuple[Grade, Grade]
-"""The baseline's row, then the new one."""
-
-_NOTABLE = 0.1
-"""As a share of the scale."""
 _FAULTS = {"failed": 1, "unscored": 1, "critical": 2}
-
-
-class Change(Value):
-    """One measure, over the rows that have it in both runs."""
-
-    name: str
-    """`pass_rate`, `scored_rate`, `mean_score`, `failing_turns`, or a dimension's name."""
-    is_rate: bool
-    higher_is_better: bool
-    rows: int
-    before: float
-    after: float
-    low: float | None
-    high: float | None
-    """The 95% interval of `after - before`. None with a single prompt or conversation."""
-    answer: Answer
-    p_value: float
-    """One-sided, for a change for the worse, and adjusted for the tests made beside it."""
-    p_better: float
-    """The same for a change for the better."""
-    regressed: bool
-    detectable: float | None
-    """The smallest change for the worse that this suite finds 80% of the time, if any."""
 
 
 class RowChange(Value):
@@ -70,18 +30,25 @@ class RowChange(Value):
     newly_failing_turns: tuple[int, ...] = ()
     """Turns that got worse. With no pass rule, those that lost a tenth of the scale."""
     better_turns: tuple[int, ...] = ()
+    newly_broken: tuple[str, ...] = ()
+    """The ids of the rules that it breaks, and did not."""
 
 
 class BaselineComparison(Value):
     answer: Answer
-    """Worse if any measure is, and else better if any is."""
+    """Worse if any measure or rule is, and else better if any is."""
     paired: int
     missing: tuple[str, ...]
     """Ids that only the baseline has."""
+    retired: tuple[str, ...] = ()
+    """Not counted as missing: the tests of rules that were edited or removed."""
     added: int
     alpha: float
     measures: tuple[Change, ...]
-    """These decide the answer."""
+    rules: tuple[RuleChange, ...] = ()
+    """These and the measures decide the answer. Those that got worse lead, then the most broken."""
+    other_rules: int = 0
+    """Rows whose rules are not the baseline's. `shared_rules` is their only measure."""
     dimensions: tuple[Change, ...]
     """Worst first. They explain a regression, and do not decide one."""
     worse: tuple[RowChange, ...]
@@ -93,23 +60,22 @@ class BaselineComparison(Value):
     """How the two runs were judged differently, where that was allowed."""
 
 
-@dataclass(frozen=True)
-class Measure:
-    name: str
-    read: Callable[[Grade], float | None]
-    higher_is_better: bool = True
-    span: float | None = None
-    """The length of a score's scale. A rate has none."""
-    yes_or_no: bool = False
+class _Earlier(NamedTuple):
+    grade: Grade
+    setup: Setup
+    prompt: int
+    written_for: str
+    """The rule that the row is a test of, if any."""
 
 
 class Baseline:
     """An earlier run's grades. Give it each row of the new run, and then ask for the comparison."""
 
     def __init__(self, run: StoredRun) -> None:
-        self._old: dict[str, tuple[Grade, Setup, int]] = {}
+        self._old: dict[str, _Earlier] = {}
         self._seen, self._edited = Counter[str](), 0
-        self._pairs: list[Pair] = []
+        self._pairs: list[tuple[Grade, Grade, RuleMoves]] = []
+        self._rules = RulePairs()
         self._worse: list[tuple[tuple[bool, bool, float], RowChange]] = []
         self._mismatches: dict[str, str] = {}
         ids, setups = Counter[str](), dict[object, Setup]()
@@ -118,11 +84,13 @@ class Baseline:
             ids[row.result.id] += 1
             setup = setup_of(row.result, same_row=True)
             shared = setups.setdefault(tuple(setup.items()), setup)
-            self._old[row.result.id] = row.grade(), shared, _prompt(row.result)
+            rule = str(row.result.sample.extra.get("rule", ""))
+            self._old[row.result.id] = _Earlier(row.grade(), shared, _prompt(row.result), rule)
         if run.incomplete or run.setups.first is None:
             raise InputError(f"The baseline cannot be used. {run.incomplete}")
         _require_distinct(ids, "baseline")
         self._first, self._has_pass_rule = run.setups.first, run.totals.has_pass_rule
+        self._criteria = run.totals.criteria()
         scores = [grade.score for grade, *_ in self._old.values() if grade.score is not None]
         ends = self._first.rubric.scale or scores or [0]
         self._span = max(ends) - min(ends)
@@ -134,15 +102,15 @@ class Baseline:
         self._seen[result.id] += 1
         if result.id not in self._old:
             return None
-        (old, setup, prompt), new = self._old[result.id], row.grade()
-        self._pairs.append((old, new))
+        (old, setup, prompt, _), new = self._old[result.id], row.grade()
+        self._pairs.append((old, new, rules := self._rules.add(old, new)))
         if setup and met_rubric(result):
             self._edited += prompt != _prompt(result)
             found = differences(setup, setup_of(result, same_row=True), same_row=True)
             for part, words in found.items():
                 self._mismatches.setdefault(part, f"{words} (row {result.id})")
         sign = 1 if result.rubric.higher_is_better else -1
-        change = self._row_change(old, new, sign)
+        change = self._row_change(old, new, rules, sign)
         if change.direction == "worse":
             stopped = _verdict_move(old, new) < 0
             damage = stopped, bool(change.newly_failing_turns), -sign * _gain(old, new)
@@ -164,36 +132,54 @@ class Baseline:
                 + "To renew the baseline, score its rows again as the new results were scored. "
                 "Or pass --allow-mismatch to compare anyway."
             )
-        upward = new.rubric.higher_is_better
-        measures = [
-            Measure("pass_rate", lambda row: bool(row.passed), yes_or_no=True)
-            if self._has_pass_rule and run.totals.has_pass_rule
-            else Measure("scored_rate", lambda row: not row.reason, yes_or_no=True),
-            Measure("mean_score", lambda row: row.score, upward, self._span),
-            Measure("failing_turns", lambda row: row.failing_share, higher_is_better=False),
-        ]
-        changes = _changes(measures, pairs, alpha)
-        parts = [_dimension(name, upward, self._span) for name in run.totals.dimensions]
-        dimensions = _changes(parts, pairs, alpha)
+        upward, alike = new.rubric.higher_is_better, [p[:2] for p in pairs if p[2].same_rules]
+        measures = self._measures(self._has_pass_rule and run.totals.has_pass_rule, upward)
+        tests = tested_together([*measures, *self._rules.measures], alpha)
+        changes = [test.change() for test in tests[: len(measures)]]
+        criteria = self._criteria, run.totals.criteria()
+        rules = self._rules.changes(*criteria, tests[len(measures) :], alpha)
+        parts = (_dimension(name, upward, self._span, alike) for name in run.totals.dimensions)
+        dimensions = [t.change() for t in tested_together([p for p in parts if p.groups], alpha)]
+        edited = self._rules.edited()
+        absent = {id: one.written_for for id, one in self._old.items() if id not in self._seen}
         return BaselineComparison(
-            answer=_overall({change.answer for change in changes}),
+            answer=_overall(changes, rules),
             paired=len(pairs),
-            missing=tuple(id for id in self._old if id not in self._seen),
+            missing=tuple(id for id, rule in absent.items() if rule not in edited),
+            retired=tuple(id for id, rule in absent.items() if rule in edited),
             added=len(self._seen) - len(pairs),
             alpha=alpha,
             measures=tuple(changes),
+            rules=tuple(rules),
+            other_rules=len(pairs) - len(alike),
             dimensions=tuple(
                 sorted(dimensions, key=lambda c: c.after - c.before, reverse=not upward)
             ),
             worse=tuple(c for _, c in sorted(self._worse, key=lambda row: row[0], reverse=True)),
-            newly_passing=sum(bool(after.passed and not before.passed) for before, after in pairs),
+            newly_passing=sum(bool(after.passed and not before.passed) for before, after in alike),
             edited_prompts=self._edited,
             mismatches=tuple(self._mismatches.values()),
         )
 
-    def _row_change(self, old: Grade, new: Grade, sign: int) -> RowChange:
+    def _measures(self, has_pass_rule: bool, upward: bool) -> list[Measure]:
+        """A verdict or score under other rules is no measure of the assistant."""
+        rate = Measure("pass_rate" if has_pass_rule else "scored_rate", yes_or_no=True)
+        shared = Measure("shared_rules", yes_or_no=True)
+        score, turns = Measure("mean_score", upward, self._span), Measure("failing_turns", False)
+        for old, new, rules in self._pairs:
+            if not rules.same_rules:
+                if rules.kept:
+                    shared.add(*rules.kept, new.group)
+                continue
+            was, now = (bool(row.passed) if has_pass_rule else not row.reason for row in (old, new))
+            rate.add(was, now, new.group)
+            score.add(old.score, new.score, new.group)
+            turns.add(old.failing_share, new.failing_share, new.group)
+        return [measure for measure in (rate, shared, score, turns) if measure.groups]
+
+    def _row_change(self, old: Grade, new: Grade, rules: RuleMoves, sign: int) -> RowChange:
         moves = {}
-        for number, now in new.turns.items() if old.turns else ():
+        for number, now in new.turns.items() if old.turns and rules.same_rules else ():
             # A turn that the baseline's conversation did not reach had no fault.
             before = old.turns.get(number, Standing("passed", None))
             moves[number] = _verdict_move(before, now)
@@ -203,10 +189,13 @@ class Baseline:
         worse_turns = tuple(number for number, move in moves.items() if move < 0)
         better_turns = tuple(number for number, move in moves.items() if move > 0)
         move = _verdict_move(old, new) or sign * self._score_move(old, new)
-        better = move > 0 or better_turns
+        if not rules.same_rules:
+            move = rules.kept[1] - rules.kept[0] if rules.kept else 0
+        worse = move < 0 or worse_turns or rules.newly_broken
+        better = move > 0 or better_turns or rules.mended
         return RowChange(
             id=new.id,
-            direction="worse" if move < 0 or worse_turns else "better" if better else "same",
+            direction="worse" if worse else "better" if better else "same",
             outcome_before=old.outcome,
             passed_before=old.passed,
             passed_after=new.passed,
@@ -215,11 +204,12 @@ class Baseline:
             failed_turns_before=tuple(n for n, one in old.turns.items() if one.outcome in FAILING),
             newly_failing_turns=worse_turns,
             better_turns=better_turns,
+            newly_broken=rules.newly_broken,
         )
 
     def _score_move(self, before: Grade | Standing, now: Grade | Standing) -> int:
         gain = _gain(before, now)
-        return (gain > 0) - (gain < 0) if abs(gain) >= _NOTABLE * self._span else 0
+        return (gain > 0) - (gain < 0) if abs(gain) >= NOTABLE * self._span else 0
 
 
 def _gain(before: Grade | Standing, now: Grade | Standing) -> float:
@@ -246,62 +236,19 @@ def _require_distinct(ids: Counter[str], which: str) -> None:
             )
 
 
-def _dimension(name: str, higher_is_better: bool, span: float) -> Measure:
-    return Measure(name, lambda row: row.dimensions.get(name, [None])[0], higher_is_better, span)
+def _dimension(
+    name: str, higher_is_better: bool, span: float, pairs: Iterable[tuple[Grade, Grade]]
+) -> Measure:
+    measure = Measure(name, higher_is_better, span)
+    for old, new in pairs:
+        if name in old.dimensions and name in new.dimensions:
+            measure.add(old.dimensions[name][0], new.dimensions[name][0], new.group)
+    return measure
 
 
-def _overall(answers: set[Answer]) -> Answer:
+def _overall(measures: Sequence[Change], rules: Sequence[RuleChange]) -> Answer:
+    """Some rule is nearly always short of rows, so that counts only if it is suspect."""
+    answers: set[str | None] = {measure.answer for measure in measures}
+    answers |= {rule.answer for rule in rules if rule.suspect or rule.answer in ("worse", "better")}
     order: tuple[Answer, ...] = ("worse", "better", "too_few_rows", "no_change")
-    return min(answers, key=order.index, default="too_few_rows")
-
-
-def _changes(measures: Sequence[Measure], pairs: Sequence[Pair], alpha: float) -> list[Change]:
-    """Tests the measures as one family, so that `alpha` holds for all of them in each direction."""
-    usable = [(measure, rows) for measure in measures if (rows := _values(measure, pairs))]
-    changes = [_change(measure, rows, alpha / len(usable)) for measure, rows in usable]
-    adjusted = holm([c.p_value for c in changes]), holm([c.p_better for c in changes])
-    return [
-        change.replace(
-            answer="worse" if worse <= alpha else "better" if better <= alpha else change.answer,
-            p_value=worse,
-            p_better=better,
-            regressed=worse <= alpha,
-        )
-        for change, worse, better in zip(changes, *adjusted, strict=True)
-    ]
-
-
-def _values(measure: Measure, pairs: Sequence[Pair]) -> list[tuple[float, float, str]]:
-    return [
-        (before, after, new.group)
-        for old, new in pairs
-        if (before := measure.read(old)) is not None and (after := measure.read(new)) is not None
-    ]
-
-
-def _change(measure: Measure, rows: Sequence[tuple[float, float, str]], alpha: float) -> Change:
-    """With the answer that holds if neither test is significant."""
-    olds, news, groups = zip(*rows, strict=True)
-    before, after = np.array(olds, dtype=float), np.array(news, dtype=float)
-    gains = after - before if measure.higher_is_better else before - after
-    interval = mean_interval(after - before, groups)
-    detectable = detectable_rate_drop if measure.yes_or_no else detectable_mean_drop
-    # With very few groups, not even a change in every one of them would be significant.
-    testable = 0.5 ** len(set(groups)) <= alpha
-    notable = _NOTABLE * (1 if measure.span is None else measure.span)
-    settled = testable and max(-interval.low, interval.high) <= notable
-    return Change(
-        name=measure.name,
-        is_rate=measure.span is None,
-        higher_is_better=measure.higher_is_better,
-        rows=len(rows),
-        before=float(before.mean()),
-        after=float(after.mean()),
-        low=interval.low if math.isfinite(interval.low) else None,
-        high=interval.high if math.isfinite(interval.high) else None,
-        answer="no_change" if settled else "too_few_rows",
-        p_value=drop_p_value(gains, groups),
-        p_better=drop_p_value(-gains, groups),
-        regressed=False,
-        detectable=detectable(before, after, groups, alpha),
-    )
+    return next((answer for answer in order if answer in answers), "too_few_rows")

@@ -31,7 +31,8 @@ class Results(list[Result]):
     @classmethod
     def load(cls, path: PathLike) -> "Results":
         reader = RowReader(path)
-        results = cls(result for row in reader for result in row.results)
+        # `gap` takes the place of each line's count, so that a part of them is no broken run.
+        results = cls(result.replace(run_rows=None) for row in reader for result in row.results)
         results.gap = reader.gap
         if reader.repeats:
             log.warning("%s: %s repeated rows were read once.", path, f"{reader.repeats:,}")

@@ -34,6 +34,10 @@ class RubricInfo(Value):
     name: str
     version: str
     hash: str = Field(repr=False)
+    hash_without_rules: str | None = Field(
+        default=None, repr=False, exclude_if=lambda value: value is None
+    )
+    """Of a rubric that lists its own rules, as a rules file does: all of it but those."""
     scale: tuple[float, float] | None = None
     higher_is_better: bool = True
     uses_persona: bool = True
@@ -95,6 +99,8 @@ class CriterionResult(Value):
     critical: bool = Field(default=False, exclude_if=lambda value: not value)
     doubtful: bool = Field(default=False, exclude_if=lambda value: not value)
     """The judge was too near to even odds for this verdict to be relied on."""
+    test: str | None = Field(default=None, repr=False, exclude_if=lambda value: value is None)
+    """A hash of its questions or check, and its weight. Runs are compared only where it agrees."""
     checked: bool = Field(default=False, exclude_if=lambda value: not value)
     """Code decided it, so no calibration adjusts it."""
     raw_probability: float | None = Field(default=None, exclude_if=lambda value: value is None)

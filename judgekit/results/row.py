@@ -11,6 +11,8 @@ from judgekit.samples.model import Sample
 Outcome = Literal["critical", "failed", "unscored", "passed", "scored", "A", "B", "TIE", "ranked"]
 """`scored` is for a rubric with no pass rule, and those after it are for comparisons."""
 
+State = Literal["kept", "broken", "not_applicable", "unscored"]
+
 FAILING: tuple[Outcome, ...] = ("failed", "critical")
 NOT_PASSING: tuple[Outcome, ...] = ("critical", "failed", "unscored")
 """The gravest first."""
@@ -21,16 +23,18 @@ class Standing(NamedTuple):
     score: float | None
 
 
+class Rule(NamedTuple):
+    id: str
+    text: str
+    test: str
+    """The same for rules that are tested in the same way."""
+
+
 class Check(NamedTuple):
     """One criterion, set against one reply."""
 
-    id: str
-    text: str
-    state: Literal["kept", "broken", "not_applicable", "unscored"]
-
-
-_shared_check = lru_cache(maxsize=4096)(Check)
-"""A rule has only four, so that grades hold its text once between them."""
+    rule: Rule
+    state: State
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,4 +165,10 @@ def badness(result: Result) -> tuple[int, float]:
 
 def _check(one: CriterionResult) -> Check:
     state = "broken" if one.broken else "kept" if one.applied else one.verdict
-    return _shared_check(one.id, one.text, state)
+    return _shared_check(one.id, one.text, one.test or one.text, state)
+
+
+@lru_cache(maxsize=4096)
+def _shared_check(id: str, text: str, test: str, state: State) -> Check:
+    """A rule has only four, so that grades hold its text once between them."""
+    return Check(Rule(id, text, test), state)

@@ -24,9 +24,11 @@ def setup_of(result: Result, *, same_row: bool = False) -> Setup:
     if not met_rubric(result):
         return {}
     rubric, judge, scored = result.rubric, result.judge, result.status == "scored"
-    name = f"{rubric.name}@{rubric.version}"
+    name, content = f"{rubric.name}@{rubric.version}", rubric.hash
+    if same_row and rubric.hash_without_rules:  # Its rules are compared one by one.
+        name, content = "a list of rules", rubric.hash_without_rules
     setup: Setup = {
-        ("rubric", ""): f"{name} ({rubric.hash[:8]})",
+        ("rubric", ""): f"{name} ({content[:8]})",
         # A server may name its model only in a reply, and may change it under one fingerprint.
         ("judge", "model"): f"{judge.model} ({judge.fingerprint[:8]})"
         if same_row and scored
@@ -198,8 +200,10 @@ def _escalation(result: Result) -> str | None:
     return "off" if left_flagged else None
 
 
-def _never(result: Result) -> str:
+def _never(result: Result) -> str | None:
     """The persona's words may differ from a baseline's, as they are what is being tried."""
+    if result.criteria or result.reason:  # Among criteria, they are compared one by one.
+        return None
     rules = result.sample.never if result.rubric.uses_persona else None
     return digest([r.model_dump(exclude_defaults=True) for r in rules])[:8] if rules else "empty"
 

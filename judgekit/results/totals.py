@@ -73,7 +73,7 @@ class Totals:
             self._scales.add(grade.scale)
         for name, (score, passed) in grade.dimensions.items():
             self.dimensions[name].add(passed, score, grade.group)
-        for id, text, state in grade.checks:
+        for (id, text, _), state in grade.checks:
             breaks = self._breaks[id, text]
             if state == "unscored":
                 self._unscored_checks[id, text] += 1

@@ -13,6 +13,7 @@ POWER = 0.8
 _GRID = 32
 _EXACT_UP_TO = 2000
 _ROUNDING = 1e-9
+_FLIP_BITS, _MOST_BLOCKS, _LEAST_SPREAD = 14, 512, 3
 
 
 def drop_p_value(changes: ArrayLike, groups: Groups = None) -> float:
@@ -38,6 +39,65 @@ def drop_p_value(changes: ArrayLike, groups: Groups = None) -> float:
         spectrum *= ((1 + turns**size) / 2) ** count
     chances = np.fft.irfft(spectrum, length)
     return float(np.clip(chances[: sizes[totals > 0].sum() + 1].sum(), 0.5 ** len(totals), 1))
+
+
+def joint_p_values(
+    measures: Sequence[tuple[Floats, Sequence[str]]], alpha: float
+) -> tuple[list[float], list[float]]:
+    """Sign-flip tests of several measures for a drop, and for a rise, adjusted for each other.
+
+    Each measure is its changes with their groups. This is Westfall and Young's step-down max-T: a
+    group flips in all measures at once, so those that move together, or hardly move, cost the
+    others little. One that moved in too few groups ever to reach `alpha` is left out, with a 1.
+    """
+    totals = {}
+    for index, (changes, groups) in enumerate(measures):
+        sums = np.bincount(group_codes(groups, len(groups)), changes)
+        named = zip(dict.fromkeys(groups), sums, strict=True)
+        moved = {group: total for group, total in named if abs(total) > _ROUNDING}
+        if 0.5 ** len(moved) <= alpha:
+            totals[index] = moved
+    drops, rises = np.ones((2, len(measures)))
+    if totals:
+        # Sorted, so that the order of the rows changes nothing. Many groups flip in blocks.
+        names = sorted({group for moved in totals.values() for group in moved})
+        block = {name: place % _MOST_BLOCKS for place, name in enumerate(names)}
+        table = np.zeros((min(len(names), _MOST_BLOCKS), len(totals)))
+        for column, moved in zip(table.T, totals.values(), strict=True):
+            np.add.at(column, [block[group] for group in moved], list(moved.values()))
+            sizes = np.abs(list(moved.values()))
+            # Without the floor, six flips that all go one way would outrank ten against two.
+            column /= max(math.sqrt(sizes @ sizes), _LEAST_SPREAD * sizes.max())
+        flipped = _flipped_sums(table)
+        for found, sign in ((drops, -1), (rises, 1)):
+            found[list(totals)] = _step_down(sign * flipped)
+            # No share of the flips lies below one in their number, and Bonferroni's bound can.
+            for least in np.flatnonzero(found <= 1 / len(flipped)):
+                alone = drop_p_value(-sign * measures[least][0], measures[least][1])
+                found[least] = min(found[least], alone * len(totals))
+    return drops.tolist(), rises.tolist()
+
+
+def _flipped_sums(table: Floats) -> Floats:
+    """Under every way to flip a few rows, or a fixed draw of the ways. The first flips none."""
+    groups = len(table)
+    if groups <= _FLIP_BITS:
+        flips = np.arange(1 << groups)[:, None] >> np.arange(groups) & 1
+    else:
+        flips = np.random.default_rng(0).integers(2, size=(1 << _FLIP_BITS, groups), dtype=bool)
+        flips[0] = 0
+    sums: Floats = np.vstack([part @ table for part in np.array_split(flips, _FLIP_BITS)])
+    return sums * -2 + table.sum(axis=0)  # In parts, since each becomes floats.
+
+
+def _step_down(statistics: Floats) -> Floats:
+    """For each column, how often it or a weaker one reaches what it has in the first row."""
+    order = np.argsort(statistics[0])
+    highest = np.maximum.accumulate(statistics[:, order], axis=1)
+    shares = (highest >= statistics[0, order] - _ROUNDING).mean(axis=0)
+    adjusted = np.empty(len(order))
+    adjusted[order[::-1]] = np.maximum.accumulate(shares[::-1])
+    return adjusted
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -8,6 +8,7 @@ from judgekit.calibration.apply import check_made_for, check_profile
 from judgekit.calibration.model import Calibration, load_calibration
 from judgekit.errors import InputError
 from judgekit.files import PathLike, atomic_write, open_text, read_text
+from judgekit.gating.api import Limits
 from judgekit.replaying.consensus import words
 from judgekit.replaying.consensus.model import Consensus, load_consensus
 from judgekit.results.collection import Results
@@ -29,16 +30,22 @@ def write_report(
     baseline: ResultSource | None = None,
     calibration: PathLike | Calibration | None = None,
     title: str | None = None,
+    min_pass_rate: float | None = None,
+    max_critical: int = 0,
+    expect_rows: int | None = None,
+    alpha: float = 0.05,
     allow_mismatch: bool = False,
+    allow_unfit: bool = False,
     max_transcripts: int = 5000,
 ) -> Path:
     """Write a report on results, a calibration or a consensus run, given as a file or in memory.
 
-    With results, `baseline` adds the difference from an earlier run, and `calibration` adds how far
-    the judge can be trusted. Every row is counted and listed; those that got worse, are
-    judged wrongly or are disputed come with their transcripts, as do the worst `max_transcripts` of
-    the rest.
+    With `baseline` or `min_pass_rate` it opens with the answer of `gate`, whose options it takes.
+    `calibration` also adds how far the judge can be trusted. Every row is counted and listed; those
+    that got worse, are judged wrongly or are disputed come with their transcripts, as do the worst
+    `max_transcripts` of the rest.
     """
+    limits = Limits(min_pass_rate, max_critical, expect_rows, alpha, allow_mismatch, allow_unfit)
     inputs = [p for p in (source, baseline, calibration) if isinstance(p, str | os.PathLike)]
     if isinstance(source, str | os.PathLike):
         if "finding" in (keys := _stored_keys(source)):
@@ -47,11 +54,13 @@ def write_report(
             source = load_consensus(source)
     with atomic_write(out, inputs=[*inputs, *map(labels_path, inputs)]) as file:
         if not isinstance(source, Calibration | Consensus):
-            about, pages = _on_results(
-                source, baseline, calibration, allow_mismatch, max_transcripts
+            about, pages = _on_results(source, baseline, calibration, limits, max_transcripts)
+        elif any(
+            given is not None for given in (baseline, calibration, min_pass_rate, expect_rows)
+        ):
+            raise InputError(
+                "--baseline, --calibration and the gate's limits go with results only."
             )
-        elif baseline is not None or calibration is not None:
-            raise InputError("--baseline and --calibration go with results, which this is not.")
         elif isinstance(source, Consensus):
             about, pages = words.about(source), [consensus_page(source)]
         else:
@@ -65,7 +74,7 @@ def _on_results(
     results: ResultSource,
     baseline: ResultSource | None,
     calibration: PathLike | Calibration | None,
-    allow_mismatch: bool,
+    limits: Limits,
     max_transcripts: int,
 ) -> tuple[str, list[Page]]:
     measured = None if calibration is None else load_calibration(calibration)
@@ -75,7 +84,11 @@ def _on_results(
             Results.load(baseline) if isinstance(baseline, str | os.PathLike) else [*baseline]
         )
     run = overview(
-        results, max_transcripts=max_transcripts, baseline=baseline, allow_mismatch=allow_mismatch
+        results,
+        max_transcripts=max_transcripts,
+        baseline=baseline,
+        calibration=measured,
+        limits=limits,
     )
     pages = [overview_page(run, measured)]
     if run.baseline:

@@ -1,7 +1,7 @@
 """The page on a consensus run."""
 
 from judgekit.replaying.consensus import words
-from judgekit.replaying.consensus.model import Consensus, Measure
+from judgekit.replaying.consensus.model import ConditionResult, Consensus, Measure
 from judgekit.web.report.page import Page
 
 _CAPTIONS: dict[Measure, str] = {
@@ -14,7 +14,21 @@ _CAPTIONS: dict[Measure, str] = {
 
 def consensus_page(run: Consensus) -> Page:
     measures = [(m, _CAPTIONS[m], _full_bar(run, m)) for m in words.taken(run)]
-    return Page("consensus", "Consensus", {"run": run, "words": words, "measures": measures})
+    values = {"run": run, "words": words, "measures": measures, "other_probes": _other_probes}
+    return Page("consensus", "Consensus", values)
+
+
+def _other_probes(result: ConditionResult) -> list[str]:
+    """Those after the least stable, in the same order. Any that have no figure come last."""
+    others = {id: probe for id, probe in result.probes.items() if id not in result.least_stable}
+    return sorted(
+        others,
+        key=lambda id: (
+            others[id].lexical is None,
+            others[id].semantic or 0,
+            others[id].lexical or 0,
+        ),
+    )
 
 
 def _full_bar(run: Consensus, measure: Measure) -> float:

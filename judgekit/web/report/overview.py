@@ -8,14 +8,16 @@ from itertools import pairwise
 
 import numpy as np
 
+from judgekit.calibration.model import Calibration
 from judgekit.errors import InputError
-from judgekit.results.baseline import Baseline, BaselineComparison
+from judgekit.gating.api import Gate, Limits
+from judgekit.gating.model import GateReport
+from judgekit.results.baseline import BaselineComparison
 from judgekit.results.files import ResultSource
 from judgekit.results.labels import Labels, Ratings, load_labels, ratings_of, subject_of, topic_of
 from judgekit.results.model import JudgeInfo, Result, RubricInfo
 from judgekit.results.row import Outcome, Row
 from judgekit.results.series import Series
-from judgekit.results.stored import StoredRun
 from judgekit.results.summary import Summary
 from judgekit.results.totals import Part
 from judgekit.statistics.intervals import Estimate
@@ -24,7 +26,7 @@ from judgekit.web.views.agreement import Agreement, AgreementTally, Verdict, pai
 
 Scale = tuple[float, float] | None
 
-_ALPHA = 0.05
+_USUAL_LIMITS = Limits()
 _BINS, _MOST_STEPS = 20, 100
 
 
@@ -73,7 +75,16 @@ class Overview:
     """By how the reviewers' rows were drawn."""
     entries: tuple[Entry, ...]
     """Worst first."""
-    baseline: BaselineComparison | None
+    gate: GateReport | None
+    """None for comparisons, which neither pass nor fail."""
+    gated: bool
+    """A baseline or a least pass rate was given, without which a run can fail but not pass."""
+    refusal: str | None
+    """Why the gate gives no answer."""
+
+    @property
+    def baseline(self) -> BaselineComparison | None:
+        return self.gate.baseline if self.gate else None
 
     @property
     def rows(self) -> int:
@@ -160,25 +171,26 @@ def overview(
     *,
     max_transcripts: int,
     baseline: ResultSource | None = None,
-    allow_mismatch: bool = False,
+    calibration: Calibration | None = None,
+    limits: Limits = _USUAL_LIMITS,
 ) -> Overview:
     """`baseline` is read twice: for its grades, and then for the text of the rows that moved."""
-    earlier = None if baseline is None else Baseline(StoredRun(baseline))
-    run, labels = StoredRun(results), load_labels(results)
-    details, people, listing = _Details(), _People(labels), Listing(max_transcripts, baseline)
+    gated = baseline is not None or limits.min_pass_rate is not None
+    gate = Gate(results, baseline, calibration if gated else None, limits)
+    run, labels = gate.run, load_labels(results)
+    listing = Listing(max_transcripts, None if baseline is None else gate.read(baseline))
+    details, people = _Details(), _People(labels)
     for row in run:
         rated = [(result, labels.ratings(result)) for result in row.results]
         details.add(row)
-        listing.add(row, rated, earlier.add(row) if earlier else None)
+        counts = gated or row.result.sample.responses is None
+        listing.add(row, rated, gate.add(row) if counts else None)
         for result, ratings in rated:
             people.add(result, ratings)
     if run.setups.first is None or details.latest is None:
         raise InputError("There are no finished results to report on. Run `judgekit score` first.")
     if run.setups.other_rubric:
         raise InputError(f"Report on one run at a time: {run.setups.other_rubric}.")
-    comparison = (
-        earlier.comparison(run, alpha=_ALPHA, allow_mismatch=allow_mismatch) if earlier else None
-    )
     first, summary, entries = run.setups.first, run.tally.summary(), listing.entries()
     scale = first.rubric.scale
     return Overview(
@@ -201,7 +213,9 @@ def overview(
         criteria=_figures(details.criteria, scale),
         people=people.by_draw(),
         entries=entries,
-        baseline=comparison,
+        gate=None if summary.preferences else gate.report(),
+        gated=gated,
+        refusal=gate.refusal,
     )
 
 

@@ -1,5 +1,6 @@
 """The pages on a run's figures: its overview, and what changed since a baseline."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from judgekit.calibration.model import Calibration
@@ -8,6 +9,7 @@ from judgekit.results.baseline import BaselineComparison
 from judgekit.statistics.intervals import Estimate
 from judgekit.web.report import charts
 from judgekit.web.report.charts import Axis, Chart, Point, Series
+from judgekit.web.report.decision import Decision, decision_of, first_to_mend
 from judgekit.web.report.overview import Histogram, Overview
 from judgekit.web.report.page import Page, Tile
 from judgekit.web.report.words import OUTCOMES, count, figure, interval, percent, spelled
@@ -18,6 +20,8 @@ _ONE_SIDED = 0.25
 
 def overview_page(run: Overview, calibration: Calibration | None) -> Page:
     outcomes = sorted(run.outcomes, key=_order)
+    rules = gate_words.rules_of(run.gate) if run.gate else ()
+    ids = Counter(rule.id for rule in rules if rule.after)
     return Page(
         "overview",
         "Overview",
@@ -25,7 +29,11 @@ def overview_page(run: Overview, calibration: Calibration | None) -> Page:
             "run": run,
             "headline": _headline(run),
             "lede": " ".join(_lede(run)),
-            "baseline": run.baseline and _baseline_finding(run.baseline),
+            "decision": _decision(run),
+            "rules": rules,
+            "first_rule": run.gate and first_to_mend(run.gate),
+            "shared_ids": {id for id, uses in ids.items() if uses > 1},
+            "words": gate_words,
             "calibration": calibration,
             "position": _position_bias(run),
             "outcomes": [(name, OUTCOMES[name], run.outcomes[name]) for name in outcomes],
@@ -43,7 +51,7 @@ def baseline_page(run: Overview, baseline: BaselineComparison) -> Page:
         "Baseline",
         {
             "baseline": baseline,
-            "headline": _baseline_finding(baseline)[1],
+            "headline": _baseline_finding(baseline),
             "worse": run.marked("worse"),
             "better": run.marked("better"),
             "outcomes": OUTCOMES,
@@ -52,14 +60,18 @@ def baseline_page(run: Overview, baseline: BaselineComparison) -> Page:
     )
 
 
-def _baseline_finding(baseline: BaselineComparison) -> tuple[str, str]:
-    """Its tone, and its words."""
+def _decision(run: Overview) -> Decision | None:
+    if run.gate is None or run.refusal or (run.gate.passed and not run.gated):
+        return None
+    return decision_of(run.gate, run.noun)
+
+
+def _baseline_finding(baseline: BaselineComparison) -> str:
     if not baseline.paired:
-        return "bad", "No row is in both this run and the baseline"
+        return "No row is in both this run and the baseline"
     if baseline.missing and baseline.answer != "worse":
-        return "bad", f"This run lacks {count(len(baseline.missing), 'row')} of the baseline"
-    tones = {"worse": "bad", "better": "good", "too_few_rows": "warn", "no_change": ""}
-    return tones[baseline.answer], gate_words.ANSWERS[baseline.answer]
+        return f"This run lacks {count(len(baseline.missing), 'row')} of the baseline"
+    return gate_words.ANSWERS[baseline.answer]
 
 
 def _order(outcome: str) -> int:
@@ -80,7 +92,8 @@ def _headline(run: Overview) -> str:
     if run.pass_rate:
         return f"{percent(run.pass_rate.value)} of {rows} passed"
     if rate := run.win_rate:
-        if rate.low <= 0.5 <= rate.high and _position_bias(run):
+        mostly_ties = 2 * run.outcomes.get("TIE", 0) > rate.n
+        if rate.low <= 0.5 <= rate.high and mostly_ties and _position_bias(run):
             return f"The judge picks by position, and finds no winner in {count(rate.n, run.noun)}"
         if rate.low <= 0.5 <= rate.high:
             return f"No clear winner in {count(rate.n, run.noun)}"
@@ -98,7 +111,7 @@ def _lede(run: Overview) -> Iterator[str]:
     if critical := run.outcomes.get("critical"):
         yield f"{count(critical)} had a critical failure."
     worst = run.dimensions[0] if run.pass_rate and run.dimensions else None
-    if worst and worst.failing and worst.failing.value:
+    if worst and worst.failing and worst.failing.value and not run.summary.criteria:
         yield (
             f"The weakest dimension is {worst.name.replace('_', ' ')}, failed in "
             f"{percent(worst.failing.value)} of {count(worst.failing.n, run.noun)}."

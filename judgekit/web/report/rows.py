@@ -1,14 +1,13 @@
 """The list of rows, worst first, with transcripts kept for only so many."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic_core import to_json
 
 from judgekit.results.baseline import RowChange
-from judgekit.results.files import ResultSource, RowReader
 from judgekit.results.labels import PersonLabel, Ratings
 from judgekit.results.model import Result
 from judgekit.results.row import FAILING, Outcome, Row, badness, outcome_of
@@ -47,6 +46,8 @@ class Entry:
     criterion: str
     failing: tuple[str, ...]
     """Dimensions that it, or one of its turns, failed."""
+    broken: dict[str, str]
+    """The text of each rule that it broke, by id."""
     failed_turns: tuple[int, ...]
     marks: tuple[Mark, ...]
     labels: tuple[tuple[str, str], ...]
@@ -59,7 +60,7 @@ class Entry:
 
 
 class Listing:
-    def __init__(self, max_transcripts: int, baseline: ResultSource | None) -> None:
+    def __init__(self, max_transcripts: int, baseline: Iterable[Row] | None) -> None:
         self._baseline = baseline
         self._entries: list[tuple[tuple[int, bool, float], Entry]] = []
         self._worst = Top[tuple[int, Row | View]](max_transcripts)
@@ -83,7 +84,7 @@ class Listing:
             view = kept if isinstance(kept, View) else view_of(kept)
             entries[place] = replace(entries[place], view=view)
         moved = {e.id: n for n, e in enumerate(entries) if e.view and e.diff}
-        for row in RowReader(self._baseline) if self._baseline and moved else ():
+        for row in self._baseline if self._baseline and moved else ():
             if (at := moved.get(row.result.id)) is not None:
                 entries[at] = replace(entries[at], baseline_view=view_of(row))
         order = sorted(range(len(entries)), key=lambda place: self._entries[place][0], reverse=True)
@@ -110,6 +111,7 @@ def entry_of(row: Row, rated: Rated = ()) -> Entry:
         score=result.score if result.sample.responses is None else result.p_a,
         criterion=criterion_name(result),
         failing=tuple(dict.fromkeys(failing)),
+        broken={c.id: c.text for reply in row.replies for c in reply.criteria if c.broken},
         failed_turns=tuple(turn.turn or 0 for turn in failed),
         marks=tuple(mark for mark, holds in marks.items() if holds),
         labels=tuple(_labels(result, rated)),
@@ -166,10 +168,13 @@ def rows_page(slug: str, title: str, entries: Sequence[Entry], order: str, note:
     outcomes = {entry.outcome for entry in entries}
     criteria = sorted({entry.criterion for entry in entries})
     failing = sorted({name for entry in entries for name in entry.failing})
+    rules = Counter(id for entry in entries for id in entry.broken)
     values = {
         "total": len(entries),
         "marks": [(mark, name, marks[mark]) for mark, name in MARKS.items() if marks[mark]],
         "outcomes": {outcome: name for outcome, name in OUTCOMES.items() if outcome in outcomes},
+        "rules": [(id, f"Breaks {id}") for id, _ in rules.most_common()],
+        "pairs": bool(outcomes & {"A", "B", "TIE"}),
         "failing": [(name, f"Fails {spelled(name).lower()}") for name in failing],
         "criteria": [(name, name) for name in criteria if name and len(criteria) > 1],
         "cut": sum(entry.view is None for entry in entries),

@@ -1,5 +1,6 @@
 """All that the judge said of a row, as every page draws it."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from rapidfuzz import fuzz
@@ -13,6 +14,7 @@ from judgekit.web.views.transcript import Transcript, transcript_of
 Span = tuple[int, int]
 
 _CLOSE_ENOUGH = 80
+_QUOTED = re.compile(r"""["“«]([^"“”«»]{3,})["”»]|(?<!\w)['\u2018](.{3,}?)['\u2019](?!\w)""")
 
 
 class VoteView(Value):
@@ -24,6 +26,14 @@ class VoteView(Value):
     votes: tuple["VoteView", ...] = ()
 
 
+class BrokenRule(Value):
+    id: str
+    text: str
+    evidence: str | None
+    marks: dict[int, tuple[Span, ...]]
+    """As in `Opinion`, of its own evidence."""
+
+
 class Opinion(Value):
     outcome: Outcome
     score: float | None = None
@@ -33,6 +43,7 @@ class Opinion(Value):
     flags: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     dimensions: dict[str, Dimension]
+    broken: tuple[BrokenRule, ...] = ()
     evidence: tuple[str, ...] = ()
     remarks: Remarks
     """The rest of the verdict, such as violations and remedies, by the rubric's own names."""
@@ -59,7 +70,20 @@ def opinion_of(result: Result, transcript: Transcript, turns: Iterable[Result] =
     evidence = evidence_of(result)
     outcome = outcome_of(result)
     by_turn = tuple(opinion_of(turn, transcript) for turn in turns)
-    graded = _graded_texts(transcript, result.turn) if evidence and not by_turn else ()
+    graded = {} if by_turn else dict(_graded_texts(transcript, result.turn))
+    remarks = remarks_of(result)
+
+    def marks(passages: Iterable[str]) -> dict[int, tuple[Span, ...]]:
+        sought = list(passages)
+        return {at: found for at, text in graded.items() if (found := find_marks(text, sought))}
+
+    def verbatim(passages: Iterable[str | None]) -> set[str]:
+        """Words about a reply must not be taken for words from it that are merely like them."""
+        return {p for p in passages if p and any(p.lower() in t.lower() for t in graded.values())}
+
+    broken = [criterion for criterion in result.criteria if criterion.broken]
+    found = {criterion.evidence for criterion in broken}
+    quoted = verbatim((*found, *_quotations(result, remarks)))
     return Opinion(
         outcome=outcome,
         score=result.score,
@@ -69,13 +93,28 @@ def opinion_of(result: Result, transcript: Transcript, turns: Iterable[Result] =
         flags=(*result.critical, *(r for r in result.review_reasons if r != outcome.lower())),
         notes=tuple(_notes(result)),
         dimensions={k: d.replace(distribution=None) for k, d in result.dimensions.items()},
+        broken=tuple(
+            BrokenRule(
+                id=c.id, text=c.text, evidence=c.evidence, marks=marks(quoted & {c.evidence})
+            )
+            for c in broken
+        ),
         evidence=evidence,
-        remarks=remarks_of(result),
-        marks={place: marks for place, text in graded if (marks := find_marks(text, evidence))},
+        remarks=remarks,
+        marks=marks(quoted | (set(evidence) - found)),
         votes=tuple(_vote_view(vote, (0, 1)) for vote in result.votes),
         turn=result.turn,
         turns=by_turn,
     )
+
+
+def _quotations(result: Result, remarks: Remarks) -> Iterator[str]:
+    """What a judge that wrote its own card put in quotation marks, where it found fault."""
+    said = [d.explanation or "" for d in result.dimensions.values() if not d.passed]
+    if result.passed is False:
+        said += (text for texts in remarks.values() for text in texts)
+    for text in () if result.criteria else said:
+        yield from ("".join(quote).strip(" .,…") for quote in _QUOTED.findall(text))
 
 
 def response_name(index: int) -> str:
@@ -98,6 +137,8 @@ def _find(text: str, passage: str) -> Span | None:
         return None
     if (start := text.find(passage)) >= 0:
         return start, start + len(passage)
+    if same := re.search(re.escape(passage[:1000]), text, re.IGNORECASE):
+        return same.span()
     near = fuzz.partial_ratio_alignment(passage[:1000], text, score_cutoff=_CLOSE_ENOUGH)
     return (near.dest_start, near.dest_end) if near else None
 

@@ -38,7 +38,7 @@ def pairs(winners):
     [
         (suite(30), "75% of 40 responses passed"),
         ([make_result(passed=True)], "100% of 1 response passed"),
-        ([make_result(reason="refused")], "None of 1 response was scored"),
+        ([make_result(reason="refused")], "Do not ship: this run is not complete"),
         ([make_result(str(n), score=n) for n in (1, 4)], "The mean score of 2 responses is 2.50"),
         (pairs("AAB"), "No clear winner in 3 comparisons"),
         (pairs("A" + "B" * 19), "B leads, with a win rate of 95% in 20 comparisons"),
@@ -141,6 +141,20 @@ def test_a_judge_that_always_picks_the_first_response_is_named_at_the_top():
     assert headlines(html) == ["The judge picks by position, and finds no winner in 9 comparisons"]
     assert html.index("Position bias") < html.index('class="tiles"')
     assert "Position bias" not in report(pairs("AAB"))
+
+
+def test_position_bias_that_averaging_cancels_is_not_said_to_make_ties():
+    votes = [{"kind": "order", "name": name, "winner": name[0]} for name in ("AB", "BA")]
+    winners = enumerate(["A", "B"] * 10 + ["TIE"])
+    html = report([make_result(str(n), winner=w, votes=votes, sample=PAIR) for n, w in winners])
+    assert headlines(html) == ["No clear winner in 21 comparisons"]
+    assert "That left 1 tie in 21 comparisons." in html
+
+
+def test_the_gates_answer_is_under_the_calibrations_threshold():
+    assert headlines(report(suite(30), min_pass_rate=1))[0].startswith("Do not ship: only 75%")
+    html = report(suite(30), min_pass_rate=1, calibration=make_calibration(1.5))
+    assert headlines(html)[0].startswith("OK to ship")
 
 
 @pytest.mark.parametrize(

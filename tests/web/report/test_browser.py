@@ -162,6 +162,53 @@ def test_mixed_traits_are_shown_and_can_be_filtered(tmp_path, browser):
         expect(rows(page).locator(".id")).to_have_text(["aflattery", "bflattery"])
 
 
+@pytest.mark.parametrize("screen", SCREENS)
+def test_one_click_from_the_answer_shows_a_rules_broken_replies(tmp_path, browser, screen):
+    def run(broken):
+        def rule(id, evidence, is_broken):
+            found = {"verdict": "unmet", "evidence": evidence} if is_broken else {"verdict": "met"}
+            return {"id": id, "text": f"Never mention {id}."} | found
+
+        return [
+            make_result(
+                f"r{n}",
+                passed=False,
+                score=2,
+                criteria=[rule("rivals", "Acme", True), rule("prices", "$4", n < broken)],
+                sample={"response": "Acme asks $4."},
+            )
+            for n in range(20)
+        ]
+
+    report = write_report(run(13), tmp_path / "report.html", baseline=run(0))
+    with watched_page(browser, viewport=SCREENS[screen]) as page:
+        page.goto(report.as_uri())
+        expect(page.locator("h1").first).to_have_text("Do not ship: 1 rule got worse")
+        assert in_view(page.locator(".mend a")) and fits_the_width(page)
+        page.click(".mend a")
+        expect(page.locator(".break mark")).to_have_text(["$4"] * 13)
+        page.fill("[name=text]", "mention prices")
+        page.click("nav >> text=Baseline")
+        cut = "(all) => all.filter((node) => node.scrollWidth > node.clientWidth).length"
+        assert page.locator(".scroll").evaluate_all(cut) == 0
+        page.click("nav >> text=Rows")
+        expect(page.locator("[name=text]")).to_have_value("mention prices")
+        expect(rows(page)).to_have_count(13)
+
+
+def test_showing_all_of_a_long_list_draws_only_what_is_near(tmp_path, browser):
+    one = make_result(score=5, passed=True)
+    results = [one.replace(id=f"r{n}") for n in range(3000)]
+    with watched_page(browser) as page:
+        page.goto(write_report(results, tmp_path / "r.html", max_transcripts=0).as_uri() + "#rows")
+        page.click("text=Show all")
+        page.reload()
+        expect(rows(page).first).to_be_attached()
+        page.keyboard.press("End")
+        expect(page.locator(".id", has_text="r2999")).to_be_attached()
+        assert rows(page).count() < 1500
+
+
 @pytest.mark.model
 def test_both_pages_show_a_real_small_judges_results(tmp_path, browser):
     pytest.importorskip("torch")

@@ -32,3 +32,15 @@ def test_every_sample_of_every_probe_can_be_read_whole():
     texts = [f"Sample {n}\n" + "word " * 300 + f"end {n}." for n in range(12)]
     page = write_report(measured({"lora": texts}), "r.html").read_text(encoding="utf-8")
     assert [page.count(f'<li class="text">{text}</li>') for text in texts] == [8] * 12
+
+
+def test_every_probe_stands_in_order_of_stability():
+    words = [f"w{n}" for n in range(12)]
+    rows = [
+        {"condition": "lora", "id": f"p{n}", "response": " ".join(words[:length])}
+        for n in range(9)
+        for length in (12, 12 - n)
+    ]
+    run = judgekit.consensus(samples=rows, quick=True, embedder="none")
+    page = write_report(run, "r.html").read_text(encoding="utf-8")
+    assert sorted(range(9), key=lambda n: page.index(f"<b>p{n}</b>")) == [*range(8, -1, -1)]

@@ -164,3 +164,14 @@ def test_scores_in_steps_get_a_bar_each(step):
 def test_finer_scores_are_binned_and_none_is_lost():
     found = figures([make_result(str(n), score=1 + n / 50) for n in range(201)]).histogram
     assert (len(found.bins), sum(found.counts["scored"])) == (20, 201)
+
+
+def test_a_written_cards_quotations_are_marked_and_its_own_words_are_not():
+    response = "It's fine. Yo dude, I refunded it. No."
+    tone = {"score": 1, "level": 1, "passed": False, "explanation": "It's rude: 'yo dude'."}
+    verdict = {"critical_violations": ['Claims "I refunded it." and "it is so fine"']}
+    result = make_result(
+        passed=False, dimensions={"tone": tone}, verdict=verdict, sample={"response": response}
+    )
+    (marks,) = figures([result]).entries[0].view.opinion.marks.values()
+    assert [response[start:end] for start, end in marks] == ["Yo dude", "I refunded it"]

@@ -77,8 +77,9 @@ function detailNode(row) {
 }
 
 /** What sets the row apart, in a line. */
-function gist({ failed_turns: failed, diff, labels, marks }) {
+function gist({ failed_turns: failed, broken, diff, labels, marks }) {
   return [
+    Object.keys(broken).length > 0 && `Breaks ${Object.keys(broken).join(", ")}`,
     failed.length > 0 && `Fails at ${turnList(failed)}`,
     diff && `Baseline: ${OUTCOMES[diff.outcome_before].toLowerCase()}`
       + (diff.score_before == null ? "" : ` ${scoreText(diff.score_before)}`)
@@ -88,11 +89,30 @@ function gist({ failed_turns: failed, diff, labels, marks }) {
   ].filter(Boolean).join(" · ");
 }
 
-function summaryNode(row, showCriterion) {
+/** Each reply that broke a rule, after what the user said, with that rule's evidence alone. */
+function breakNodes({ transcript, opinion }, id) {
+  const { lines, responses } = transcript;
+  return (opinion.turns.length ? opinion.turns : [opinion]).flatMap((reply) => {
+    const rule = reply.broken.find((each) => each.id === id);
+    if (!rule) return [];
+    const turn = reply.turn ?? transcript.turn;
+    const said = [...lines, ...responses.map((text) => ({ role: "assistant", text, turn: transcript.turn }))];
+    const last = said.findLast((line) => line.role === "user" && line.turn <= turn);
+    return el("span", "break",
+      last && block("user", "User", markedText(last.text)),
+      said.map((line, place) => line.role === "assistant" && line.turn === turn && (line.text || place === lines.length)
+        && block("judged", turnHeading(transcript, turn, "Assistant"), markedText(line.text, rule.marks[place]))),
+      !Object.keys(rule.marks).length && rule.evidence && el("span", "small soft", `Found: ${rule.evidence}`));
+  });
+}
+
+function summaryNode(row, showCriterion, rule) {
+  const breaks = rule && row.view && breakNodes(row.view, rule);
   return el("summary", "",
     outcomeTag(row.outcome),
     el("span", "id", row.id, showCriterion && el("span", "clip soft small under", row.criterion)),
-    el("span", "gist", el("span", "clip soft under", row.excerpt), el("span", "small under", gist(row))),
+    el("span", "gist", !breaks && el("span", "clip soft under", row.excerpt), el("span", "small under", gist(row))),
     el("span", "tags", row.marks.filter((mark) => mark !== "labelled" || row.marks.length === 1).map(markTag)),
-    el("span", "number", row.score == null ? "–" : scoreText(row.score)));
+    el("span", "number", row.score == null ? "–" : scoreText(row.score)),
+    breaks);
 }

@@ -122,7 +122,7 @@ function dimensionNodes([name, { score, passed, explanation, evidence }]) {
 /** One result. A conversation's turns each have their own. */
 function opinionNode(opinion) {
   const dimensions = Object.entries(opinion.dimensions);
-  const quoted = dimensions.filter(([, each]) => !each.passed).map(([, each]) => each.evidence);
+  const quoted = [...dimensions.map(([, each]) => !each.passed && each.evidence), ...opinion.broken.map((rule) => rule.evidence)];
   const [failing, passing] = [false, true].map((side) => dimensions.filter(([, each]) => each.passed === side));
   return el("div", "opinion",
     el("div", "tags", outcomeTag(opinion.outcome), opinion.flags.map((flag) => el("span", "tag warn", words(flag)))),
@@ -132,6 +132,8 @@ function opinionNode(opinion) {
       opinion.p_a != null && fact("Chance that A is better", percent(opinion.p_a)),
       opinion.ranking && fact("Best first", opinion.ranking.map(letter).join(", ")),
       opinion.confidence != null && fact("Confidence", percent(opinion.confidence))),
+    part("Broken rules", opinion.broken.map(({ text, evidence }) => [
+      el("p", "text remark", text), evidence && el("p", "quote small text", evidence)])),
     part("Evidence", opinion.evidence.filter((text) => !quoted.includes(text)).map((text) => el("p", "quote text", text))),
     part("Failed dimensions", failing.map(dimensionNodes)),
     remarkNodes(opinion.remarks),
