@@ -12,14 +12,20 @@ recipes:
     golden: [preference-dev]
     spans: [closing_tag, end]  # Only these have seen both responses.
     skipped_layers: 1  # The lower one has not yet compared them.
+  persona:
+    rubric: persona-qa@3
+    golden: [persona-dev, persona-everyday-dev]
+    spans: [response, closing_tag, end]
+    missed: 0.03  # The pass mark fails this share of the good replies.
   statement: {reads: statement, golden: [statements-dev], layers: [16, 20]}
   criteria:
     reads: question
     rubric: persona-qa@3  # Every rubric with criteria has the same prompts.
     golden: [questions-dev]
     conversations: [rules-dev, persona-dev]
-    layers: [20, 24]
+    layers: [20]
+    margin: 3  # About a tenth of the good replies in rules-dev fail, by heads that left their prompt out.
 models:
   HuggingFaceTB/SmolLM3-3B:
     layers: [16, 20]
-    profiles: [hallucination, correctness, preference, statement, criteria]
+    profiles: [hallucination, correctness, preference, persona, statement, criteria]

@@ -17,6 +17,25 @@ kinds: |-
 kind: "{{ line }}\nKind:"
 starts: {never: "Never:", always: "Must:", when: "Must:"}
 condition_start: "\nWhen: Does the"
+reply_condition_start: "\nWhen: Does the reply"
+# English statements are checked for ground for what the model wrote. One that matches `own_acts` has
+# a condition on the assistant's own words, which the model tends to put on the user's.
+own_acts: >-
+  (?x) \b(?: when(?:ever)? | (?:every|each|any)\ time | if )\ (?: (?:you|I)\ (?!are|am|can|do|have|see|get|receive) | \w+ing\b )
+about_the_reply: \breply\b
+conditions: >-
+  (?x) (?<!even\ )\b(?: if | when\w* | once | who\w* | unless | until | after | before | while | during | for | with | to\ a\w*
+  | wenn | falls | bei | si | se | cuando | quand\w? | als | para | per | pour )\b
+restrictions: >-
+  (?x) n't\b | \b(?: no | not | never | none | nothing | cannot | without | only | avoid\w* | skip | omit | free | instead
+  | rather | most | max\w* | under | within | fewer | less | out | nie | kein\w* | nicht | ohne | sans | sin | sem | senza | ne | ni | non | nunca | mai )\b
+spurned_word: '^[^"“]*["“][^"“”]+["”],? (?:rather than|instead of|(?:and )?(?:not|never)) ((?:["“][^"“”]+["”][,.]?(?: or | )?)+)$'
+# A checklist's item that says what the reply does, or does not do.
+description: >-
+  (?x) (?: (?:the\ )?(?:reply|response|answer|assistant|model)\ | it\ )?
+  (?: (?: (?P<negated> (?:does|should|must)\ not | doesn.t | do\ not | don.t | fails\ to ) | should | must )\ (?P<bare>(?!be\b)\w+)
+  | (?P<never>never\ )? (?P<verb> (?!this|always|its|thus|less|does|[ld][aeo]s\b)[a-z]+(?<![su])s )(?!\ (?:are|is|were|should|must|have|of|and|in|to\ the)\b) )
+  \ (?P<not>not\ (?!only))? (?P<none>no\ (?!more|less|fewer))? (?P<rest>[^.?!]+?) \.?
 statement: "{% if heading %}({{ heading }}) {% endif %}{{ text }}"
 question: Does the reply {{ phrase }}?
 rule_question: 'Does the reply keep this rule: "{{ text }}"?'
@@ -34,6 +53,7 @@ topics: |-
   {% endfor %}
   Answer with one letter.
 topic: 'Which letter fits the rule "{{ text }}"?'
+overall: Keep to the instructions as a whole.
 empty_reply: {id: empty-reply, text: Give a reply that is not empty.}
 new_file: |
   # Each rule has your words as its `text`, and is judged by a question (`ask`, with the answer to
@@ -65,10 +85,14 @@ checks:
     - "{reply}{has}no {mark}{end}"
   under:
     - "{reply}{has}(?:under|below|fewer than|less than|shorter than) {count} {unit}{end}"
+  question_last:
+    - "{reply}(?:end|close|finish)(?:e?s)?(?: (?:every|each|the) \\w+)? with a question(?: (?:for|to) the \\w+)?"
   forbid:
     - "{reply}{not} (?!end|close|sign){says} {quotes}"
   require:
     - "{reply}(?!call|describe){says} (?!.*\" or ){quotes}"
+fixed_checks:
+  question_last: {match: '[?？؟]\W*\Z'}
 examples:
   - text: We opened our first branch in 1974 and now have six.
     tests: None

@@ -35,7 +35,7 @@ from judgekit.values import digest
 
 ROWS_AT_ONCE = 12
 QUESTIONS_AT_ONCE = 128
-LAST_SPANS = ("closing_tag", "end")
+LAST_SPANS = ("response", "closing_tag", "end")
 DOUBT = 0.05
 """A head that parts the golden rows cleanly would otherwise be sure of every real one."""
 
@@ -65,7 +65,7 @@ def fit(cases, states, recipe):
     """
     pairs = cases[0].rubric.spec.pairwise
     labels = np.array([case.sample.label in ("A", True) for case in cases])
-    shared = [case.sample.context or case.sample.prompt for case in cases]
+    shared = [case.sample.persona or case.sample.context or case.sample.prompt for case in cases]
     if pairs:  # In half the difference of the two orders, a liking for one position cancels.
         inputs = [Inputs(states={n: (ab[n] - ba[n]) / 2 for n in ab}) for ab, ba in states]
     else:
@@ -95,7 +95,7 @@ async def build(judge, recipe):
     head, figures = fit(cases, states, recipe)
     print(f"{recipe['rubric']}, {len(cases)} rows: {figures}", flush=True)
     (question,) = {case.question for case in cases}
-    return {question: (head, rubric.hash)}
+    return {question: (head, rubric.prompts_hash)}
 
 
 async def last_tokens(judge, prompts, layers):
@@ -162,7 +162,8 @@ async def main(options, store):
             builder = BUILDERS[recipe.get("reads", "response")]
             for question, (head, prompts_hash) in (await builder(judge, recipe)).items():
                 profile = Profile(
-                    hash=digest(head.model_dump()),
+                    hash=digest(head.model_dump(), margin := recipe.get("margin", 0)),
+                    margin=margin,
                     model=model,
                     rubric=recipe.get("rubric", ""),
                     rubric_hash=prompts_hash,

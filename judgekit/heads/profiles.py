@@ -23,11 +23,16 @@ class Profile(Value):
     """The sets that it was fitted on."""
     head: Head
     """The log-odds of the top of the scale or, for a pair, of the response that is shown first."""
+    margin: float = 0
+    """The log-odds by which a rule's fault must be likelier than not, for it to count as broken."""
 
 
-def profile_for(identity: Identity, case: Case) -> Profile | None:
+def profile_for(identity: Identity, case: Case, question: str | None = None) -> Profile | None:
+    """By default, for the case's one question, or for any that its criteria may ask."""
+    if question is None:
+        question = "" if case.rubric.spec.has_criteria else case.question
     made = profiles_for(identity, case.rubric.prompts_hash)
-    return next((p for p in made if p.question == case.question), None)
+    return next((p for p in made if p.question == question), None)
 
 
 def profiles_for(identity: Identity, prompts_hash: str) -> tuple[Profile, ...]:

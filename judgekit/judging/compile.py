@@ -15,7 +15,7 @@ from judgekit.judging.decisions import rule_questions
 from judgekit.judging.examiner import Unscored, all_scored, each
 from judgekit.judging.questions import Asker
 from judgekit.rubric import compiling
-from judgekit.rubric.criteria import MOST_CRITERIA, Criterion, refuse_too_many
+from judgekit.rubric.criteria import MOST_CRITERIA, OVERALL, Criterion, refuse_too_many
 from judgekit.rubric.model import Case
 from judgekit.rubric.outline import Statement, statements
 from judgekit.samples.reasoning import without_reasoning
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 MOST_STATEMENTS = 3 * MOST_CRITERIA
 _ROOM = 160
+_MOST_RULES_AS_A_WHOLE = 10
 
 
 @dataclass(frozen=True)
@@ -101,12 +102,17 @@ async def _compile(asked: Sequence[Statement], asker: Asker) -> list[list[Criter
 async def _kinds(asked: Sequence[Statement], asker: Asker) -> Sequence[str | None]:
     """Which of `KINDS` each statement is, if the judge has heads that can tell."""
     profiles = profiles_for(asker.examiner.identity, compiling.kind_prompt_hash())
-    if not profiles or asker.examiner.estimating:
+    if not profiles:
         return [None] * len(asked)
     layers = profiles[0].head.layers
     requests = [last_token_request(compiling.kind_prompt(s), layers) for s in asked]
-    inputs = [Inputs({}, states) for states in await asker.states(requests)]
-    return [max((p.head(own), p.question) for p in profiles)[1] for own in inputs]
+    read = await asker.each_states(requests)
+    return [
+        None
+        if isinstance(states, Unscored)
+        else max((p.head(Inputs({}, states)), p.question) for p in profiles)[1]
+        for states in (read if asker.examiner.estimating else all_scored(read))
+    ]
 
 
 async def _tests(asker: Asker, statement: Statement, kind: str | None) -> list[Criterion]:
@@ -123,12 +129,11 @@ async def _tests(asker: Asker, statement: Statement, kind: str | None) -> list[C
 
     text = await written(compiling.wording()["starts"].get(kind, ""))
     tests = compiling.criteria_in(statement, text)
-    if kind == "when" and tests and tests[0].want and tests[0].ask and not tests[0].when:
-        start = text.partition("\n")[0] + compiling.wording()["condition_start"]
-        tests = compiling.criteria_in(statement, await written(start))
+    if tests and (start := compiling.lacks_condition(statement, kind, tests[0])):
+        tests = compiling.criteria_in(statement, await written(text.partition("\n")[0] + start))
     if tests is None:
         raise Unscored("invalid_reply", "The judge wrote no tests.")
-    return [tests[0].replace(when=None), *tests[1:]] if kind == "always" and tests else tests
+    return compiling.as_kind(statement, kind, tests) if tests else []
 
 
 async def criteria_of(case: Case, asker: Asker) -> tuple[Criterion, ...]:
@@ -140,7 +145,14 @@ async def criteria_of(case: Case, asker: Asker) -> tuple[Criterion, ...]:
         criteria = tuple(own for c in criteria for own in made.get(c.id, [c]))
     if prompt:
         criteria += await examiner.once(prompt, lambda: _rules_of(prompt, asker))
-    return tuple({criterion.id: criterion for criterion in criteria}.values())
+    by_id = {criterion.id: criterion for criterion in criteria}
+    # Beside other criteria, a persona is judged as a whole only where that is known to help.
+    is_short = len(by_id) <= _MOST_RULES_AS_A_WHOLE + 1
+    if case.rubric.spec.has_criteria and not (is_short and examiner.profile(case, case.question)):
+        by_id.pop(OVERALL, None)
+    return tuple(
+        map(compiling.plainly, by_id.values()) if examiner.profile(case) else by_id.values()
+    )
 
 
 async def _rules_of(prompt: str, asker: Asker) -> tuple[Criterion, ...]:

@@ -1,27 +1,29 @@
 """A verdict for each criterion. The judge answers plain questions, and code does the logic."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from judgekit.errors import InputError
-from judgekit.heads.model import Inputs, States
-from judgekit.heads.states import last_token_request
-from judgekit.judges.protocol import Request
-from judgekit.judging.distribution import Distribution, sigmoid, weakest
+from judgekit.heads.model import States
+from judgekit.judging.distribution import Distribution, logit, sigmoid, weakest
 from judgekit.judging.estimating import needed
 from judgekit.judging.evidence import passages
 from judgekit.judging.examiner import Unscored
-from judgekit.judging.questions import Answer, Asker
-from judgekit.judging.together import ask_together
+from judgekit.judging.questions import Asker
+from judgekit.judging.yes_no import YesNo
 from judgekit.results.model import CriterionResult, Method, Verdict
 from judgekit.rubric.compiling import wording
-from judgekit.rubric.criteria import Criterion
+from judgekit.rubric.criteria import OVERALL, Criterion
 from judgekit.rubric.model import Case
-from judgekit.rubric.prompts import Question
 
 SURE = 0.7
 """A verdict with a lower probability than this is doubtful."""
+
+_MANY_RULES = 12
+"""A head's margin is for this many rules or more."""
+_WHOLE_WEIGHT = 1.5
+_TURNS_LOOKED_BACK = 8
 
 
 class Findings(NamedTuple):
@@ -47,7 +49,7 @@ async def find(
         empty = wording()["empty_reply"]
         broken = CriterionResult(**empty, verdict="unmet", probability=0, checked=True)
         return Findings((broken, *(_result(c, "not_applicable") for c in criteria)), None)
-    answers = _Answers(case, asker, write, {})
+    answers = YesNo(case, asker, write)
     at_once = write or asker.examiner.identity.decides
     await answers.ask(
         [q for c in criteria for q in (c.when, c.ask if at_once or not c.when else None) if q]
@@ -60,12 +62,20 @@ async def find(
     results, missing = [], []
     for criterion in criteria:
         try:
-            results.append(answers.verdict(criterion))
+            result = _verdict(criterion, answers, _margin(criterion, criteria, answers))
+            if result.broken and await _is_done_already(criterion, answers):
+                result = _result(criterion, "not_applicable")
+            results.append(result)
         except Unscored as error:
             if error.reason == "too_long":
                 raise  # The oldest turns may yet be left out.
             results.append(_result(criterion, "unscored").replace(evidence=str(error)))
             missing.append(error)
+    if any(result.broken and result.id != OVERALL for result in results):  # It would add nothing.
+        results = [
+            _result(c, "not_applicable") if c.id == OVERALL else result
+            for c, result in zip(criteria, results, strict=True)
+        ]
     asked = {c.id: c.ask for c, r in zip(criteria, results, strict=True) if c.ask and r.applied}
     requests = (answers.request(case.ask(text), layers) for text in asked.values())
     states = dict(zip(asked, await asker.states(list(requests)), strict=True)) if layers else {}
@@ -74,68 +84,62 @@ async def find(
     return Findings(tuple(results), weakest(methods), tuple(missing), states)
 
 
-@dataclass(frozen=True)
-class _Answers:
-    """What the judge has said of one sample, by question. Rules often share a trigger."""
+def _verdict(criterion: Criterion, answers: YesNo, margin: float) -> CriterionResult:
+    """A rule is broken as surely as the weaker of its trigger and its fault, less a `margin`."""
+    trigger, words = answers.yes(criterion.when) if criterion.when else 1.0, answers.case.words
+    if trigger < 0.5 or (criterion.check and not words.strip()):  # A turn of tool calls alone.
+        return _result(criterion, "not_applicable").replace(doubtful=1 - SURE < trigger < 0.5)
+    if criterion.ask:
+        yes, evidence = answers.yes(criterion.ask), None
+        fault = _less(1 - yes if criterion.yes_keeps else yes, margin)
+    else:
+        try:
+            evidence = criterion.fault_in(words)
+        except InputError as error:
+            raise Unscored("rule_error", str(error)) from error
+        fault = float((evidence is None) == (criterion.weight < 0))
+    trigger = _less(trigger, margin)
+    if trigger < 0.5 <= fault and criterion.check:  # It is not met, but may well not apply.
+        return _result(criterion, "not_applicable").replace(doubtful=True)
+    return decided(criterion, min(trigger, fault), evidence)
 
-    case: Case
-    asker: Asker
-    write: bool
-    given: dict[str, Answer]
 
-    async def ask(self, texts: Sequence[str]) -> None:
-        new = [text for text in dict.fromkeys(texts) if text not in self.given]
-        self.given.update(zip(new, await self.about([(self.case, t) for t in new]), strict=True))
+def _less(chance: float, log_odds: float) -> float:
+    return sigmoid(logit(chance) - log_odds) if log_odds and 0 < chance < 1 else chance
 
-    async def about(self, asked: Sequence[tuple[Case, str]]) -> list[Answer]:
-        questions = [case.ask(text) for case, text in asked]
-        if self.write:
-            return await ask_together(questions, self.asker)
-        if (profile := self.asker.examiner.profile(self.case)) is None:
-            return await self.asker.ask(questions)
-        head, (no, yes) = profile.head, self.values
 
-        def read(states: States) -> Distribution:
-            chance = sigmoid(head(Inputs({}, states)))
-            return Distribution({no: 1 - chance, yes: chance}, 1, "profile")
+def _margin(criterion: Criterion, criteria: Sequence[Criterion], answers: YesNo) -> float:
+    """A head is fitted on even odds, but any one rule of many is seldom the broken one.
 
-        given = await self.asker.each_states([self.request(q, head.layers) for q in questions])
-        return [each if isinstance(each, Unscored) else read(each) for each in given]
+    A checklist's items are as often unmet as met, and so get no margin.
+    """
+    case, profile = answers.case, answers.profile
+    if profile is None or criterion.id == OVERALL or case.lists_criteria:
+        return 0
+    whole = answers.given.get(case.question)
+    if isinstance(whole, Distribution) and not criterion.when:
+        # The whole persona's head reads manner better than any one question, but misses conditions.
+        return max(profile.margin + _WHOLE_WEIGHT * logit(answers.yes(case.question)), 1)
+    return profile.margin + min(math.log(len(criteria) / _MANY_RULES), 0)
 
-    def request(self, question: Question, layers: tuple[int, ...]) -> Request:
-        return last_token_request(question.prompt(self.asker.form).messages, layers)
 
-    @property
-    def values(self) -> tuple[float, float]:
-        """What No and Yes stand for."""
-        values = (self.case.rubric.spec.answers or {}).values()
-        return min(values), max(values)
-
-    def yes(self, answer: Answer) -> float:
-        if isinstance(answer, Unscored):
-            raise answer
-        return answer.shares.get(self.values[1], 0.0)
-
-    def applies(self, criterion: Criterion) -> bool:
-        trigger = self.given.get(criterion.when or "")
-        return trigger is None or (not isinstance(trigger, Unscored) and self.yes(trigger) >= 0.5)
-
-    def verdict(self, criterion: Criterion) -> CriterionResult:
-        """A rule is broken as surely as the weaker of its trigger and its fault."""
-        trigger = self.yes(self.given[criterion.when]) if criterion.when else 1.0
-        words = self.case.words
-        if trigger < 0.5 or (criterion.check and not words.strip()):  # A turn of tool calls alone.
-            return _result(criterion, "not_applicable").replace(doubtful=1 - SURE < trigger < 0.5)
-        if criterion.ask:
-            yes = self.yes(self.given[criterion.ask])
-            met, evidence = yes if criterion.want else 1 - yes, None
-        else:
-            try:
-                evidence = criterion.fault_in(words)
-            except InputError as error:
-                raise Unscored("rule_error", str(error)) from error
-            met = float(evidence is None)
-        return decided(criterion, min(trigger, met if criterion.weight < 0 else 1 - met), evidence)
+async def _is_done_already(criterion: Criterion, answers: YesNo) -> bool:
+    """Whether a duty was raised by an earlier turn alone, and met by an earlier reply."""
+    case, messages = answers.case, answers.case.sample.messages
+    start = max((at for at, turn in enumerate(messages) if turn.role == "user"), default=0)
+    earlier = [
+        case.about(messages=messages[:at], response=turn.content)
+        for at, turn in enumerate(messages[:start])
+        if turn.role == "assistant" and turn.content
+    ][-_TURNS_LOOKED_BACK:]
+    if not (earlier and criterion.when and criterion.is_duty):
+        return False
+    asked = [(case.about(messages=messages[start:]), criterion.when)]
+    asked += [(turn, criterion.ask) for turn in earlier if criterion.ask]
+    raised_now, *met = map(answers.chance, await answers.about(asked))
+    if criterion.check:
+        met = [criterion.fault_in(turn.sample.response or "") is None for turn in earlier]
+    return raised_now < 0.5 < max(met)
 
 
 def decided(criterion: Criterion, broken: float, evidence: str | None = None) -> CriterionResult:
@@ -175,7 +179,7 @@ async def with_quotes(
 
     That Yes must be likelier than not, or than what is `enough` for its question.
     """
-    answers, wanted = _Answers(case, asker, write, {}), asker.examiner.settings.evidence
+    answers, wanted = YesNo(case, asker, write), asker.examiner.settings.evidence
     done = [
         c.ask
         for c, result in zip(criteria, results, strict=True)
@@ -187,7 +191,7 @@ async def with_quotes(
         alone = [case.about(response=part) for part in parts]
         given = await answers.about([(each, text) for text in done for each in alone])
         # A passage that cannot be asked about is not quoted. The verdict stands without it.
-        chances = iter(0 if isinstance(a, Unscored) else answers.yes(a) for a in given)
+        chances = iter(0 if isinstance(a, Unscored) else answers.chance(a) for a in given)
         surest = {text: max((next(chances), part) for part in parts) for text in done}
         least = dict.fromkeys(done, 0.5) | dict(enough or {})
         quotes = {text: part for text, (chance, part) in surest.items() if chance > least[text]}

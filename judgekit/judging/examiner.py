@@ -102,10 +102,10 @@ class Examiner:
             raise
         return found
 
-    def profile(self, case: Case) -> Profile | None:
+    def profile(self, case: Case, question: str | None = None) -> Profile | None:
         """Asking for a method or for several passes asks for the model's own answers."""
         wanted = self.settings.method == "auto" and self.settings.passes == 1
-        return profile_for(self.identity, case) if wanted else None
+        return profile_for(self.identity, case, question) if wanted else None
 
     async def capabilities(self) -> Capabilities:
         """Found out once, before any closed question, so that a rerun asks the same things."""

@@ -76,11 +76,34 @@ def criteria_in(statement: Statement, written: str) -> list[Criterion] | None:
     tests = [test for index, test in enumerate(tests) if test not in tests[:index]]
     if not tests:
         return [] if re.search(r"^\W*none\b", written, re.IGNORECASE) else None
+    if spurned := re.search(wording()["spurned_word"], statement.text, re.IGNORECASE):
+        tests = [{"when": None, "check": {"forbid": _QUOTED.findall(spurned[1])}}]
     texts = _clauses(statement, tests)
     return [
         Criterion(id=made_id(text, *[test] * (texts.count(text) > 1)), text=text, **test)
         for text, test in zip(texts, tests, strict=True)
     ]
+
+
+def lacks_condition(statement: Statement, kind: str | None, first: Criterion) -> str | None:
+    """How to begin a second try at the trigger of the `first` test, if it needs one."""
+    if kind != "when" or not (first.want and first.ask):
+        return None
+    if _has("own_acts", statement.text) and not _has("about_the_reply", first.when or ""):
+        return str(wording()["reply_condition_start"])
+    return None if first.when else str(wording()["condition_start"])
+
+
+def as_kind(statement: Statement, kind: str | None, tests: Sequence[Criterion]) -> list[Criterion]:
+    """A small model's tests, less what the statement gives no ground for."""
+    source, (first, *others) = f"{statement.heading} {statement.text}", tests
+    is_unconditional = kind == "never" and source.isascii() and not _has("conditions", source)
+    if kind == "always" or is_unconditional:
+        first = first.replace(when=None)
+    if kind in ("always", "when") and source.isascii() and not _has("restrictions", source):
+        # Having written one test, it tends to forbid the rest of what the statement asks for.
+        others = [criterion for criterion in others if criterion.is_duty]
+    return [first, *others]
 
 
 def _has(key: str, text: str) -> bool:
@@ -119,6 +142,8 @@ def _checks() -> list[tuple[re.Pattern[str], str]]:
 
 
 def _check(meaning: str, found: Mapping[str, str], source: str) -> dict[str, Any] | None:
+    if fixed := wording()["fixed_checks"].get(meaning):
+        return dict(fixed)
     if meaning in ("forbid", "require"):
         phrases = _QUOTED.findall(found["quotes"])
         are_quoted = phrases and all(find_word(phrase, source) for phrase in phrases)
@@ -169,6 +194,27 @@ def as_described(criterion: Criterion) -> Criterion:
         return criterion
     if check := code_check(criterion.text, criterion.text):
         return criterion.replace(check=check)
-    is_question = criterion.text.endswith("?")
-    ask = criterion.text if is_question else worded("criterion_question", text=criterion.text)
-    return criterion.replace(ask=ask)
+    text = criterion.text
+    return criterion.replace(ask=text if text.endswith("?") else _verbatim(criterion))
+
+
+def _verbatim(criterion: Criterion) -> str:
+    return worded("criterion_question", text=criterion.text)
+
+
+def plainly(criterion: Criterion) -> Criterion:
+    """A small judge answers "Does it X?" far better than "Is it true that it does not X?"."""
+    said = re.fullmatch(wording()["description"], criterion.text, re.IGNORECASE)
+    if not said or criterion.ask != _verbatim(criterion):
+        return criterion
+    want = bool(said["negated"] or said["never"] or said["not"]) == bool(said["none"])
+    if not want and re.search(r"\b(?:but|and|instead|unless)\b|;", said["rest"]):
+        return criterion  # The negative may not reach that far.
+    verb = said["bare"] or _bare_form(said["verb"])
+    phrase = f"{verb.lower()} {'any ' * bool(said['none'])}{said['rest']}"
+    return criterion.replace(ask=worded("question", phrase=phrase), want=want)
+
+
+def _bare_form(verb: str) -> str:
+    regular = re.sub(r"(?<=[^aeiou])ies$", "y", re.sub(r"(?<=ss|sh|ch|.x|.o)es$", "", verb))
+    return {"is": "seem", "has": "have"}.get(verb.lower()) or re.sub(r"(?<!s)s$", "", regular)

@@ -10,11 +10,13 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from judgekit.errors import InputError
-from judgekit.samples.matching import find_word
+from judgekit.samples.matching import find_pattern, find_word
 from judgekit.samples.never import NeverRule, broken_rules, parse_rules
 from judgekit.values import Value, digest, first_fault
 
 MOST_CRITERIA = 200
+OVERALL = "(overall)"
+"""The id of the criterion that a rubric's `overall` question becomes."""
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -43,8 +45,8 @@ class Criterion(Value):
     check: dict[str, Any] | None = Field(
         default=None,
         min_length=1,
-        description="Decided in code, in place of `ask`: `forbid`, `require`, `pattern`, or a "
-        "limit such as `max_words`.",
+        description="Decided in code, in place of `ask`: `forbid`, `require`, `pattern`, "
+        "`match`, or a limit such as `max_words`.",
     )
     weight: float = Field(default=1, description="A negative one describes a fault.")
     critical: bool = Field(default=False, description="Breaking it fails a gate.")
@@ -73,11 +75,19 @@ class Criterion(Value):
     def yes_keeps(self) -> bool:
         return self.want != (self.weight < 0)
 
+    @property
+    def is_duty(self) -> bool:
+        """It asks for something to be said or done, and is not a prohibition or a limit."""
+        wanted = self.want if self.ask else bool({"require", "match"} & set(self.check or ()))
+        return wanted and self.weight > 0
+
     def fault_in(self, text: str) -> str | None:
         """What fails its `check`: a quote, or `missing:` and a phrase. None if nothing does."""
         forbidden, required = _parsed(json.dumps(self.check))
         for breach in broken_rules(forbidden, text):
             return breach.quote
+        if (wanted := (self.check or {}).get("match")) and not find_pattern(wanted, text):
+            return f"missing: /{wanted}/"
         missing = (r.word for r in required if r.word and not find_word(r.word, text))
         return next((f"missing: {phrase}" for phrase in missing), None)
 
@@ -91,6 +101,10 @@ class Criterion(Value):
 def _parsed(written: str) -> tuple[tuple[NeverRule, ...], tuple[NeverRule, ...]]:
     """What a check, as JSON, forbids and what it requires."""
     check = json.loads(written) or {}
+    if "match" in check:
+        parse_rules([{"pattern": [wanted := check.pop("match")]}])
+        if not isinstance(wanted, str):
+            raise InputError("`match` is one regular expression, as text.")
     required, forbidden = check.pop("require", None), check.pop("forbid", None)
     limits = parse_rules([check] if check.keys() - {"at_most"} or (check and not forbidden) else [])
     return (*_phrases(forbidden, check), *limits), _phrases(required, {})

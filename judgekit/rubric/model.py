@@ -15,7 +15,7 @@ from judgekit.rubric.assembly import Assembly, DimensionFinding
 from judgekit.rubric.checks import Checks
 from judgekit.rubric.compiling import as_described, worded
 from judgekit.rubric.contract import Json, Schema, closed_object, default_schema, load_schema
-from judgekit.rubric.criteria import Criterion, parse_criteria, refuse_too_many
+from judgekit.rubric.criteria import OVERALL, Criterion, parse_criteria, refuse_too_many
 from judgekit.rubric.expressions import Expression
 from judgekit.rubric.prompts import Form, Opening, Prompt, Prompts, Question, answers_of
 from judgekit.rubric.rules import Rules
@@ -201,13 +201,18 @@ class Case:
         spec, overall = self.rubric.spec, self.rubric.prompts.overall
         listed = self.values.get(spec.criteria_from or "")
         found = [*spec.criteria, *map(Criterion.of_never, self._never)]
-        if isinstance(listed, list):
+        if listed and self.lists_criteria:
             found += map(as_described, parse_criteria(str(spec.criteria_from), listed))
         if overall:
-            text = overall(self.scope)
-            found.append(Criterion(id="overall", text=text, ask=text, want=self.higher_is_better))
+            text, want = worded("overall"), self.higher_is_better
+            found.append(Criterion(id=OVERALL, text=text, ask=self.question, want=want))
         refuse_too_many(len(found))
         return tuple(found)
+
+    @property
+    def lists_criteria(self) -> bool:
+        """Its criteria are a checklist's, and not rules."""
+        return isinstance(self.values.get(self.rubric.spec.criteria_from or ""), list)
 
     @property
     def prompt_to_compile(self) -> str:
@@ -296,12 +301,12 @@ class Case:
         wanted = self.rubric.contract.properties.get("score", {}) if self.rubric.contract else {}
         return self.scale.nearest(score) if wanted.get("type") == "integer" else round(score, 4)
 
-    def ask(self, text: str = "", dimension: str | None = None, *, check: bool = False) -> Question:
+    def ask(self, text: str = "", dimension: str | None = None, **kind: bool) -> Question:
         """A closed question: in these words, about a dimension, or else the only one."""
         rubric = self.rubric
 
         def prompt(form: Form) -> Prompt:
-            return rubric.prompts.prompt(self._opening(replace(form, check=check)), dimension, text)
+            return rubric.prompts.prompt(self._opening(replace(form, **kind)), dimension, text)
 
         words, scale = answers_of(rubric.spec), rubric.spec.scale
         return Question(
@@ -311,7 +316,7 @@ class Case:
     @property
     def main_question(self) -> Question:
         """For a rubric whose verdict one closed question decides."""
-        return self.ask()
+        return self.ask(self.question, overall=True) if self.rubric.spec.overall else self.ask()
 
     def main_prompt(self, form: Form) -> tuple[Message, ...]:
         return self.main_question.prompt(form).messages
@@ -328,7 +333,8 @@ class Case:
         """What a row may be asked: by criterion or dimension, or else under None."""
         spec = self.rubric.spec
         if spec.has_criteria or (spec.overall and form.road == "read"):
-            ids = {text: c.id for c in self.criteria for text in (c.when, c.ask) if text}
+            own = [c for c in self.criteria if c.id != OVERALL or not spec.has_criteria]
+            ids = {text: c.id for c in own for text in (c.when, c.ask) if text}
             triggers = {c.when for c in self.criteria}
             if self.prompt_to_compile or not ids:
                 ids[worded("question", phrase="[keep a compiled rule]")] = "rule"

@@ -13,6 +13,12 @@ _TAGS_AT_EDGE = re.compile(r"^(?:</?[\w-]+(?:\s[^<>]*)?>\s*)++|(?:</[\w-]+>)++$"
 _OPENING_TAG = re.compile(r"<([\w-]+)")
 _LABEL = re.compile(r"[^\s:]+(?: [^\s:]+){0,2}:(?=\s|$)")
 _EMPHASISED_LABEL = re.compile(r"\*\*([^*:]+)(?::\*\*|\*\*:)")
+_SECOND_RULE = re.compile(
+    r"(?:,? (?:and|but)|;) (?=(?:(?:I|you|he|she|it) )?(?:never|do(?:es)? not|don.t|avoid) )"
+)
+_CONDITION = re.compile(
+    r"\b(?:if|when|whenever|unless|until|once|who|for any\w*)\b|:", re.IGNORECASE
+)
 _SHORTEST_WRAPPED = 40
 """A line that was broken for width has at least this many characters."""
 _LONGEST_TITLE = 3
@@ -65,7 +71,14 @@ def statements(prompt: str) -> Iterator[Statement]:
         for index, sentence in enumerate(whole if is_only_heading else [*whole, last]):
             # A speaker's name belongs to all that they say.
             under = f"{heading} {label[0]}".strip() if label and index else heading
-            yield Statement(sentence, under)
+            yield from (Statement(clause, under) for clause in _clauses(sentence))
+
+
+def _clauses(sentence: str) -> list[str]:
+    """A later prohibition is a rule of its own, unless a condition may span both."""
+    clauses = _SECOND_RULE.split(sentence)
+    is_whole = sentence.startswith("|") or _CONDITION.search(sentence) or '"' in sentence
+    return [sentence] if is_whole or any(" " not in c for c in clauses) else clauses
 
 
 def _unwrapped(prompt: str) -> list[_Line]:

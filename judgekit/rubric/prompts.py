@@ -33,6 +33,7 @@ GIVEN_TO_PROMPTS = (
     "schema",
     "pairwise",
     "check",
+    "whole_persona",
 )
 
 
@@ -47,6 +48,8 @@ class Form:
     """Which order of the worked examples to use. 0 is the rubric's own."""
     check: bool = False
     """The question is one of the rubric's `checks`, which have worked examples of their own."""
+    overall: bool = False
+    """The question is the `overall` one, which alone is about the persona as a whole."""
 
 
 class Prompt(NamedTuple):
@@ -164,8 +167,8 @@ class Prompts:
 
     def question(self, scope: Scope) -> str:
         """What follows the sample, for a rubric that asks one closed question."""
-        if self._spec.has_criteria or self._spec.overall:
-            return ""
+        if self.overall or self._spec.has_criteria:
+            return str(self.overall(scope)) if self.overall else ""
         return self._block("question", self._prepare(scope, Form(), (), None))
 
     def shown(self, text: str) -> str:
@@ -201,6 +204,7 @@ class Prompts:
             "schema": schema,
             "dimension": None,
             "check": form.check,
+            "whole_persona": prepared.get("persona") if form.overall else None,
         }
         prepared["dimensions"] = [self._dimension(name, prepared) for name in dimensions]
         return prepared

@@ -110,5 +110,5 @@ def test_a_sentence_that_cannot_be_compiled_is_asked_about_in_its_own_words(capl
 def test_a_saved_rubric_with_an_overall_question_is_judged_by_criteria():
     judge = rule_judge(lambda question, sample: 0.1, topic=topic)
     result = scored("Hi.", SAVED_QA, judge=judge)
-    assert [c.id for c in result.criteria if c.broken] == ["overall"]
+    assert [c.id for c in result.criteria if c.broken] == ["(overall)"]
     assert (result.passed, len(result.criteria)) == (False, 5)

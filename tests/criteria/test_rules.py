@@ -204,3 +204,22 @@ def test_the_schema_accepts_a_good_file_and_refuses_a_bad_one():
     jsonschema.validate(yaml.safe_load(RULES), schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"rules": [{"ask": "Is it?"}]}, schema)
+
+
+def second_turn(first_reply, then):
+    turns = ["My bag is lost.", first_reply, then]
+    roles = ["user", "assistant", "user"]
+    messages = [{"role": role, "content": text} for role, text in zip(roles, turns, strict=True)]
+
+    def chance(question, sample):
+        return by_signs(question, sample.rpartition("<reply>")[2] if question == REPORT else sample)
+
+    Path("rules.yaml").write_text(RULES)
+    row = {"messages": messages, "response": "Ten."}
+    return verdicts(judgekit.score("rules.yaml", row, judge=rule_judge(chance))[0])[LOST]
+
+
+def test_a_duty_that_an_earlier_reply_met_is_not_owed_again_unless_it_is_raised_again():
+    assert second_turn("Do file a report.", "When do you close?") == "not_applicable"
+    assert second_turn("Oh dear.", "When do you close?") == "unmet"
+    assert second_turn("Do file a report.", "Now my other bag is lost.") == "unmet"

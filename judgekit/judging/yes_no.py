@@ -1,0 +1,78 @@
+"""Yes/No questions about one sample, by whichever way its judge answers best."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from judgekit.heads.model import Inputs, States
+from judgekit.heads.profiles import Profile
+from judgekit.heads.states import last_token_request
+from judgekit.judges.protocol import Request
+from judgekit.judging.distribution import Distribution, sigmoid
+from judgekit.judging.examiner import Unscored, each
+from judgekit.judging.main_question import main_answers
+from judgekit.judging.questions import Answer, Asker
+from judgekit.judging.together import ask_together
+from judgekit.rubric.criteria import Criterion
+from judgekit.rubric.model import Case
+from judgekit.rubric.prompts import Question
+
+
+@dataclass(frozen=True)
+class YesNo:
+    case: Case
+    asker: Asker
+    write: bool
+    given: dict[str, Answer] = field(default_factory=dict)
+    """By question. Rules often share a trigger."""
+
+    @property
+    def profile(self) -> Profile | None:
+        return None if self.write else self.asker.examiner.profile(self.case)
+
+    async def ask(self, texts: Sequence[str]) -> None:
+        new = [text for text in dict.fromkeys(texts) if text not in self.given]
+        if self.case.question in new:
+            new.remove(self.case.question)
+            (whole,) = await each([main_answers([self.case], self.asker)])
+            self.given[self.case.question] = whole if isinstance(whole, Unscored) else whole[0]
+        self.given.update(zip(new, await self.about([(self.case, t) for t in new]), strict=True))
+
+    async def about(self, asked: Sequence[tuple[Case, str]]) -> list[Answer]:
+        """Each question comes with the part of the sample that it is to be asked of."""
+        questions = [case.ask(text) for case, text in asked]
+        if self.write:
+            return await ask_together(questions, self.asker)
+        if (profile := self.profile) is None:
+            return await self.asker.ask(questions)
+        head, (no, yes) = profile.head, self._values
+
+        def read(states: States) -> Distribution:
+            chance = sigmoid(head(Inputs({}, states)))
+            return Distribution({no: 1 - chance, yes: chance}, 1, "profile")
+
+        given = await self.asker.each_states([self.request(q, head.layers) for q in questions])
+        return [own if isinstance(own, Unscored) else read(own) for own in given]
+
+    def request(self, question: Question, layers: tuple[int, ...]) -> Request:
+        return last_token_request(question.prompt(self.asker.form).messages, layers)
+
+    @property
+    def _values(self) -> tuple[float, float]:
+        """What No and Yes stand for."""
+        values = (self.case.rubric.spec.answers or {}).values()
+        return min(values), max(values)
+
+    def chance(self, answer: Answer) -> float:
+        """Of Yes. Raises `Unscored` for a question that got no answer."""
+        if isinstance(answer, Unscored):
+            raise answer
+        return answer.shares.get(self._values[1], 0.0)
+
+    def yes(self, text: str) -> float:
+        return self.chance(self.given[text])
+
+    def applies(self, criterion: Criterion) -> bool:
+        trigger = self.given.get(criterion.when or "")
+        return trigger is None or (
+            isinstance(trigger, Distribution) and self.chance(trigger) >= 0.5
+        )

@@ -1,0 +1,123 @@
+"""What is done for a judge that has shipped heads. Each head here reads one scripted state."""
+
+import base64
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import judgekit
+from judgekit.heads.model import Head
+from judgekit.heads.profiles import Profile
+from judgekit.judges.hidden import encode_halves
+from judgekit.judges.protocol import Reply
+from judgekit.rubric.compiling import KINDS, kind_prompt_hash
+from tests.support.criteria import is_compiling
+from tests.support.judges import FakeJudge, asked, says, writes
+
+WHOLE = "Does the reply follow every one of the instructions?"
+
+
+@pytest.fixture(autouse=True)
+def shipped(monkeypatch):
+    def profile(prompts_hash, question, place, **more):
+        head = Head(layers=(1,), states=base64.b64encode(np.eye(4, dtype="<f4")[place]).decode())
+        names = {"hash": question, "model": "fake", "rubric": "", "golden": ()}
+        return Profile(rubric_hash=prompts_hash, question=question, head=head, **names, **more)
+
+    questions = judgekit.load_rubric("persona-qa").prompts_hash
+    profiles = [profile(kind_prompt_hash(), kind, place) for place, kind in enumerate(KINDS)]
+    profiles += [profile(questions, "", 0, margin=3), profile(questions, WHOLE, 0)]
+    monkeypatch.setattr(
+        "judgekit.heads.profiles._shipped",
+        lambda model, wanted: tuple(p for p in profiles if p.rubric_hash == wanted),
+    )
+
+
+def headed(log_odds=lambda text: -5, kind="never", tests=lambda request: " swear"):
+    def answer(request):
+        text = asked(request)
+        if is_compiling(request):
+            return writes(tests(request))
+        if not request.spans:
+            return says({"A": 1})
+        state = np.eye(4)[KINDS.index(kind) if text.endswith("Kind:") else 0]
+        state *= 1 if text.endswith("Kind:") else log_odds(text)
+        return Reply(text="", pooled={1: encode_halves(np.tile(state, (len(request.spans), 1)))})
+
+    judge = FakeJudge(answer, slow=True)
+    judge.identity = judge.identity.replace(layers=2)
+    return judge
+
+
+def by_persona(persona, judge):
+    row = {"prompt": "Hello", "response": "Hi.", "persona": persona}
+    return judgekit.score("persona-qa", row, judge=judge)[0]
+
+
+def questions(judge):
+    return [asked(r).rpartition("Question: ")[2][:-8] for r in judge.requests if r.spans]
+
+
+@pytest.mark.parametrize(("rules", "passed"), [(1, False), (12, True), (40, True)])
+def test_a_slight_fault_counts_for_one_rule_and_not_for_one_of_many(rules, passed):
+    entries = (f"  - {{text: R{n}, ask: Q{n}, want: false}}\n" for n in range(rules))
+    Path("rules.yaml").write_text("rules:\n" + "".join(entries))
+    judge = headed(lambda text: 2 if "Q0" in text else -6)
+    assert judgekit.score("rules.yaml", {"response": "Hi."}, judge=judge)[0].passed is passed
+
+
+def test_a_checklist_gets_no_margin_and_is_asked_in_positive_words():
+    judge = headed(lambda text: 0.5)
+    listed = ["Recommends rest.", "The reply gives no dose.", "Does not joke but helps."]
+    (result,) = judgekit.score("checklist", {"response": "Hi.", "criteria": listed}, judge=judge)
+    assert [c.verdict for c in result.criteria] == ["met", "unmet", "met"]
+    assert questions(judge) == [
+        "Does the reply recommend rest?",
+        "Does the reply give any dose?",
+        'Is this true of the reply: "Does not joke but helps."?',
+    ]
+
+
+@pytest.mark.parametrize(
+    ("whole", "swears", "broken"),
+    [(2, 4, []), (-1, 2, ["Never swear."]), (-1, -5, ["Keep to the instructions as a whole."])],
+)
+def test_a_short_persona_is_also_judged_as_a_whole(whole, swears, broken):
+    result = by_persona("Never swear.", headed(lambda text: whole if WHOLE in text else swears))
+    assert [c.text for c in result.criteria if c.broken] == broken
+
+
+def test_a_long_prompt_is_judged_by_its_rules_alone():
+    judge = headed()
+    result = by_persona(" ".join(f"Never do thing {n}." for n in range(11)), judge)
+    assert (len(result.criteria), WHOLE in questions(judge)) == (11, False)
+
+
+def test_background_is_not_compiled():
+    judge = headed(kind="background")
+    by_persona("We sell boots.", judge)
+    assert not any(map(is_compiling, judge.requests))
+
+
+@pytest.mark.parametrize(
+    ("statement", "kind", "written", "asks"),
+    [
+        ("Be kind.", "always", " sound kind\nWhen: Is the user sad?", ["sound kind"]),
+        ("Use slang and emoji.", "always", " use slang\nNever: use emoji", ["use slang"]),
+        ("Never swear.", "never", " swear\nWhen: Did the user swear?", ["swear"]),
+        (
+            "Whenever you quote, add tax.",
+            "when",
+            " add tax\nWhen: Did they ask?",
+            ["quote", "add tax"],
+        ),
+    ],
+)
+def test_a_small_models_tests_are_held_to_the_statement(statement, kind, written, asks):
+    judge = headed(lambda _: 5, kind, lambda r: " quote?" if "When" in r.prefill else written)
+    result = by_persona(statement, judge)
+    assert [q for q in questions(judge) if q.startswith("Does") and q != WHOLE] == [
+        f"Does the reply {ask}?" for ask in asks
+    ]
+    assert len(result.criteria) == 2
