@@ -72,7 +72,7 @@ def joint_p_values(
         for found, sign in ((drops, -1), (rises, 1)):
             found[list(totals)] = _step_down(sign * flipped)
             # No share of the flips lies below one in their number, and Bonferroni's bound can.
-            for least in np.flatnonzero(found <= 1 / len(flipped)):
+            for least in np.flatnonzero(found <= 1 / len(flipped)).tolist():
                 alone = drop_p_value(-sign * measures[least][0], measures[least][1])
                 found[least] = min(found[least], alone * len(totals))
     return drops.tolist(), rises.tolist()
@@ -82,12 +82,13 @@ def _flipped_sums(table: Floats) -> Floats:
     """Under every way to flip a few rows, or a fixed draw of the ways. The first flips none."""
     groups = len(table)
     if groups <= _FLIP_BITS:
-        flips = np.arange(1 << groups)[:, None] >> np.arange(groups) & 1
+        flips = (np.arange(1 << groups)[:, None] >> np.arange(groups) & 1).astype(bool)
     else:
         flips = np.random.default_rng(0).integers(2, size=(1 << _FLIP_BITS, groups), dtype=bool)
         flips[0] = 0
-    sums: Floats = np.vstack([part @ table for part in np.array_split(flips, _FLIP_BITS)])
-    return sums * -2 + table.sum(axis=0)  # In parts, since each becomes floats.
+    parts = np.array_split(flips, _FLIP_BITS)  # Each becomes floats as it is multiplied.
+    sums: Floats = table.sum(axis=0) - 2 * np.vstack([part @ table for part in parts])
+    return sums
 
 
 def _step_down(statistics: Floats) -> Floats:
