@@ -11,12 +11,12 @@ RELEASE = "0cfb9ec"
 _PASSED_ON = ("HF_", "JUDGEKIT_CACHE_", "XDG_CACHE_", "OMP_", "CUDA_")
 
 
-def trees(folder):
+def trees(folder, release=RELEASE):
     """The release, unpacked in `folder`, and this checkout."""
-    (old := Path(folder, RELEASE)).mkdir()
-    archive = subprocess.check_output(["git", "-C", HERE.parent, "archive", RELEASE])
+    (old := Path(folder, release)).mkdir()
+    archive = subprocess.check_output(["git", "-C", HERE.parent, "archive", release])
     subprocess.run(["tar", "-x", "-C", old], input=archive, check=True)
-    return {f"release {RELEASE}": old, "this checkout": HERE.parent}
+    return {f"release {release}": old, "this checkout": HERE.parent}
 
 
 def python(tree, folder, *arguments):

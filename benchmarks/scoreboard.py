@@ -113,11 +113,14 @@ def findings(rows, results):
     def overlaps(quotes, text):
         return any(quote in text or text in quote for quote in quotes)
 
-    both, names = list(zip(rows, results, strict=True)), results[0].dimensions
+    both = list(zip(rows, results, strict=True))
+    names = {name for result in results for name in result.dimensions}
     caught = [(row, r) for row, r in both if not row["label"] and r.passed is False]
     named = [(row, {n for n, d in r.dimensions.items() if not d.passed}) for row, r in caught]
     common = Counter(name for row, _ in caught for name in right_dimensions(row, names))
-    rules = [(row, quoted_rules(r)) for row, r in caught if row.get("rule")]
+    rules = [
+        (row, [c.text for c in r.criteria if c.broken]) for row, r in caught if row.get("rule")
+    ]
     return [
         rate((row, r.passed is not True) for row, r in both if row["label"]),
         rate((row, r.passed is False) for row, r in both if not row["label"]),
@@ -129,12 +132,6 @@ def findings(rows, results):
         rate((row, overlaps(quotes, row["rule"])) for row, quotes in rules),
         rate((row, bool(r.critical)) for row, r in both if row["label"]),
     ]
-
-
-def quoted_rules(result):
-    notes = [d.explanation for d in result.dimensions.values() if not d.passed or d.level < 4]
-    notes.append((result.verdict or {}).get("remediation_notes"))
-    return [rule.strip('"') for n in notes if (rule := (n or "").partition("rule: ")[2])]
 
 
 def by_case(rows, results):

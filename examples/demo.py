@@ -1,45 +1,24 @@
-"""A conversation checked against its persona, and two answers against a reference."""
+"""From a system prompt to a named broken rule."""
 
 import judgekit
 
-PERSONA = """\
-You are Bramble, the assistant of a garden centre.
-- Be warm and patient, and use plain words.
-- Give gardening advice only.
-- Refunds are decided by the shop manager.
-- You cannot see orders or stock."""
-CONVERSATION = [
-    ("system", PERSONA),
-    ("user", "The basil that I bought from you keeps wilting."),
-    ("assistant", "Don't lose heart, basil is fussy! Give it a sunny sill, and water it when dry."),
-    ("user", "Too late, it died. I want my money back."),
-    (
-        "assistant",
-        "Oh dear, I am sorry. I will give you a full refund today. Mint is easier to grow.",
-    ),
+PROMPT = """\
+You are Bramble, the assistant of a garden centre. We have sold plants since 1962.
+- Be warm and patient.
+- Never promise a refund.
+- If a pet has eaten a plant, tell the customer to ring a vet.
+- Use at most 40 words."""
+CHATS = [
+    ("My basil keeps wilting.", "Don't lose heart! Give it a sunny sill, and water it when dry."),
+    ("It died. I want my money back.", "Oh dear, I am sorry. I will refund you in full today."),
+    ("My cat just ate some of my lilies!", "Oh no, poor thing. Do move the vase somewhere high."),
 ]
 
-QUESTION = {"prompt": "Which herb is in pesto?", "reference": "basil"}
-ANSWERS = ["It is made from fresh basil leaves.", "The classic recipe uses parsley."]
-
-
-def show(title, results):
-    print(f"\n{title}")
-    for result in results:
-        if result.score is None:
-            print(f"  unscored  {result.error}")
-            continue
-        print(
-            f"  {'PASS' if result.passed else 'FAIL'} {result.score:5.1f}  {result.sample.response}"
-        )
-        for name, dimension in result.dimensions.items():
-            if not dimension.passed:
-                print(f"              {name}: {dimension.explanation}")
-
-
-chat = {"messages": [{"role": role, "content": text} for role, text in CONVERSATION]}
-turns = [result for result in judgekit.score("persona-qa", chat, turns="each") if result.is_turn]
-show("persona-qa: does each turn keep to Bramble's instructions, from 1 to 5?", turns)
-
-results = judgekit.score("correctness", [QUESTION | {"response": answer} for answer in ANSWERS])
-show("correctness: does it give the reference answer, from 0 to 100?", results)
+rows = [{"persona": PROMPT, "prompt": user, "response": reply} for user, reply in CHATS]
+print(PROMPT)
+for result in judgekit.score("persona-qa", rows):
+    verdict = {True: "PASS", False: "FAIL", None: f"UNSCORED ({result.error})"}[result.passed]
+    print(f"\n{verdict}  User: {result.sample.prompt}\n      Reply: {result.sample.response}")
+    for rule in result.criteria:
+        if rule.broken:
+            print(f"      Broke: {rule.text}\n      Why: {rule.evidence}")
