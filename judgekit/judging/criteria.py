@@ -163,6 +163,7 @@ def _result(criterion: Criterion, verdict: Verdict) -> CriterionResult:
         verdict=verdict,
         weight=criterion.weight,
         critical=criterion.critical,
+        test=criterion.test,
     )
 
 

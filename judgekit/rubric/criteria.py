@@ -81,6 +81,12 @@ class Criterion(Value):
         wanted = self.want if self.ask else bool({"require", "match"} & set(self.check or ()))
         return wanted and self.weight > 0
 
+    @property
+    def test(self) -> str:
+        """A hash that is the same for criteria that are judged in the same way."""
+        check = repr(sorted(self.check.items())) if self.check else ""
+        return _short_hash(self.when, self.ask, self.want, check, float(self.weight))
+
     def fault_in(self, text: str) -> str | None:
         """What fails its `check`: a quote, or `missing:` and a phrase. None if nothing does."""
         forbidden, required = _parsed(json.dumps(self.check))
@@ -95,6 +101,11 @@ class Criterion(Value):
     def of_never(cls, rule: NeverRule) -> "Criterion":
         check = rule.model_dump(exclude_defaults=True)
         return cls(id=made_id(rule.description), text=rule.description, check=check, critical=True)
+
+
+@lru_cache(maxsize=4 * MOST_CRITERIA)
+def _short_hash(*parts: str | float | None) -> str:
+    return digest(*parts)[:8]
 
 
 @lru_cache(maxsize=4 * MOST_CRITERIA)
