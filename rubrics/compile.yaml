@@ -43,7 +43,7 @@ criterion_question: 'Is this true of the reply: "{{ text }}"?'
 together: |-
   Answer each of these by itself:
   {% for number, question in questions.items() %}
-  {{ number }}. {{ question.text }} ({{ question.answers | join(" or ") }})
+  {{ number }}. {{ question.text | indent }} ({{ question.answers | join(" or ") }})
   {% endfor %}
   Write one JSON object and nothing else, with each question's number as a key and its answer as the value.
 topics: |-
@@ -75,7 +75,7 @@ check_parts:
   mark: '(?P<unit>(?:emoji|exclamation (?:mark|point))s?)'
   end: '(?:(?:,| in| per)(?: an?| one| the| each)? ?(?:reply|response|answer|message)| long)?'
   says: '(?:say|use|contain|include|write|mention|(?:end|close|sign off) with|(?:call|describe) [\w ]+?(?: as| an?)?)s?'
-  quotes: '(?:the (?:word|phrase|term|line)s? )?(?P<quotes>(?:["“„«][^"“”„«»]+["”“»][,.]?(?:,? or |, | )?)+)'
+  quotes: '(?:the (?:word|phrase|term|line)s? )?(?P<quotes>(?>["“„«][^"“”„«»]+["”“»][,.]?(?:,? or |, | )?)+)'
 checks:
   at_most:
     - "{reply}{not} (?:{has}(?:more than|longer than|over)|exceed) {count} {unit}{end}"

@@ -15,9 +15,9 @@ from judgekit.judging.decisions import rule_questions
 from judgekit.judging.examiner import Unscored, all_scored, each
 from judgekit.judging.questions import Asker
 from judgekit.rubric import compiling
-from judgekit.rubric.criteria import MOST_CRITERIA, OVERALL, Criterion, refuse_too_many
+from judgekit.rubric.criteria import MOST_CRITERIA, OVERALL, Criterion, distinct, refuse_too_many
 from judgekit.rubric.model import Case
-from judgekit.rubric.outline import Statement, statements
+from judgekit.rubric.outline import Statement, passed_over, statements
 from judgekit.samples.reasoning import without_reasoning
 from judgekit.values import digest
 
@@ -50,9 +50,12 @@ async def compile_prompt(prompt: str, asker: Asker) -> Compiled:
         )
     stated = await _rules_among(asked, asker) if asker.examiner.identity.decides else asked
     by_statement = dict(zip(stated, await _compile(stated, asker), strict=True))
-    rules = {c.id: (statement, c) for statement, own in by_statement.items() for c in own}
+    # One sentence under two headings may be two rules, with one id so far.
+    pairs = {c.model_dump_json(): (s, c) for s, own in by_statement.items() for c in own}.values()
+    rules = tuple(zip((s for s, _ in pairs), distinct(c for _, c in pairs), strict=True))
     refuse_too_many(len(rules))
-    return Compiled(tuple(rules.values()), tuple(s.text for s in found if not by_statement.get(s)))
+    left_out = [statement.text for statement in found if not by_statement.get(statement)]
+    return Compiled(rules, (*left_out, *passed_over(prompt)))
 
 
 async def _rules_among(asked: Sequence[Statement], asker: Asker) -> list[Statement]:
@@ -145,14 +148,12 @@ async def criteria_of(case: Case, asker: Asker) -> tuple[Criterion, ...]:
         criteria = tuple(own for c in criteria for own in made.get(c.id, [c]))
     if prompt:
         criteria += await examiner.once(prompt, lambda: _rules_of(prompt, asker))
-    by_id = {criterion.id: criterion for criterion in criteria}
+    criteria = distinct(criteria)
     # Beside other criteria, a persona is judged as a whole only where that is known to help.
-    is_short = len(by_id) <= _MOST_RULES_AS_A_WHOLE + 1
+    is_short = len(criteria) <= _MOST_RULES_AS_A_WHOLE + 1
     if case.rubric.spec.has_criteria and not (is_short and examiner.profile(case, case.question)):
-        by_id.pop(OVERALL, None)
-    return tuple(
-        map(compiling.plainly, by_id.values()) if examiner.profile(case) else by_id.values()
-    )
+        criteria = tuple(criterion for criterion in criteria if criterion.id != OVERALL)
+    return tuple(map(compiling.plainly, criteria)) if examiner.profile(case) else criteria
 
 
 async def _rules_of(prompt: str, asker: Asker) -> tuple[Criterion, ...]:

@@ -5,9 +5,9 @@ the comment above the next.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import yaml
+from judgekit.rubric.rules_yaml import tokens, tree
 
 Place = tuple[str | int, ...]
 """The keys that lead to a value, with a rule's id in place of its number."""
@@ -58,7 +58,7 @@ def put_comments(text: str, ids: Sequence[str], comments: Sequence[Comment]) -> 
 def _masked(text: str) -> list[str]:
     """The lines with `x` for each character of YAML, and `|` after one whose value runs on."""
     masked = list(text)
-    for token in yaml.scan(text):
+    for token in tokens(text):
         for index in range(token.start_mark.index, token.end_mark.index):
             masked[index] = "|\n" if text[index] == "\n" else "x"
     return "".join(masked).split("\n")
@@ -67,10 +67,10 @@ def _masked(text: str) -> list[str]:
 def _places(text: str, ids: Sequence[str]) -> Iterator[tuple[int, Place]]:
     """Each key and list item, after the number of its line."""
 
-    def within(node: yaml.Node | None, place: Place) -> Iterator[tuple[int, Place]]:
-        if isinstance(node, yaml.MappingNode):
+    def within(node: Any, place: Place) -> Iterator[tuple[int, Place]]:
+        if node.id == "mapping":
             parts = [(key.value, key, value) for key, value in node.value]
-        elif isinstance(node, yaml.SequenceNode):
+        elif node.id == "sequence":
             names = ids if place == ("rules",) else range(len(node.value))
             parts = list(zip(names, node.value, node.value, strict=True))
         else:
@@ -79,4 +79,4 @@ def _places(text: str, ids: Sequence[str]) -> Iterator[tuple[int, Place]]:
             yield text.count("\n", 0, start.start_mark.index), (*place, name)
             yield from within(value, (*place, name))
 
-    return within(yaml.compose(text), ())
+    return within(tree(text), ())

@@ -24,6 +24,8 @@ _NEGATIVE = re.compile(r"(?:not|never|avoid(?= \w+ing\b)|refrain from) ", re.IGN
 _LEFT_OUT = re.compile(r"(?:leave out|omit|skip|exclude|avoid(?= \w+(?<!ing)\b)) ", re.IGNORECASE)
 _QUOTED = re.compile(r"[\"\u201c\u201e\u00ab]\s*(.+?)[\s.,]*[\"\u201d\u201c\u00bb]")
 _CLAUSE = re.compile(r"(?:[,;] (?:and|but)|;) ")
+_LONGEST_CHECK = 2000
+"""A longer sentence is more than a count or some words, and would be slow to match."""
 _NUMBERS = "zero one two three four five six seven eight nine ten".split()  # noqa: SIM905
 
 
@@ -125,7 +127,7 @@ def code_check(sentence: str, source: str) -> dict[str, Any] | None:
 
     Words must stand in `source`, so that none is the judge's invention or its translation.
     """
-    for pattern, meaning in _checks():
+    for pattern, meaning in _checks() if len(sentence) <= _LONGEST_CHECK else ():
         if found := pattern.fullmatch(sentence.strip().rstrip(".")):
             return _check(meaning, found.groupdict(), source)
     return None

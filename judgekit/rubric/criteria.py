@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from judgekit.errors import InputError
+from judgekit.samples.fields import is_blank
 from judgekit.samples.matching import find_pattern, find_word
 from judgekit.samples.never import NeverRule, broken_rules, parse_rules
 from judgekit.values import Value, digest, first_fault
@@ -136,7 +137,7 @@ def slug(text: str) -> str:
 
 def made_id(text: str, *more: object) -> str:
     """The same for one rule in every row and run, and for no other rule."""
-    return f"{slug(text)[:40]}-{digest(text, *more)[:4]}".lstrip("-")
+    return f"{slug(text)[:40]}-{digest(text, *more)[:8]}".lstrip("-")
 
 
 def parse_criterion(given: Any) -> Criterion:
@@ -147,10 +148,32 @@ def parse_criterion(given: Any) -> Criterion:
         keys = {key: str(key).strip().casefold() for key in given}
         own = set(keys.values())
         renamed = {k: n if (n := _OTHER_NAMES.get(v, v)) not in own else v for k, v in keys.items()}
-        # Tables with nested columns give every object every key, with null where it had none.
-        given = {renamed[key]: value for key, value in given.items() if value is not None}
+        # Tables with nested columns give every object every key, left blank where it had none.
+        given = {
+            name: _tidied(name, given[key])
+            for key, name in renamed.items()
+            if name not in Criterion.model_fields or not is_blank(given[key])
+        }
     made = Criterion.model_validate({"text": given} if isinstance(given, str) else given)
-    return made if made.id else made.replace(id=made_id(made.text, made.when, made.ask, made.check))
+    if made.id in ("", OVERALL):
+        return made.replace(id=made_id(made.text, made.when, made.ask, made.check))
+    return made
+
+
+def _tidied(name: str, value: Any) -> Any:
+    if name == "check" and isinstance(value, Mapping):
+        return {str(key).strip().casefold(): own for key, own in value.items() if own is not None}
+    return [value] if name in ("tests", "tags") and isinstance(value, str) else value
+
+
+def distinct(criteria: Iterable[Criterion]) -> tuple[Criterion, ...]:
+    """A repeat counts once. Another criterion under an id that is taken gets a longer one."""
+    by_id: dict[str, Criterion] = {}
+    for criterion in criteria:
+        if by_id.setdefault(criterion.id, criterion) != criterion:
+            id = f"{criterion.id}-{digest(criterion.model_dump())[:8]}"
+            by_id[id] = criterion.replace(id=id)
+    return tuple(by_id.values())
 
 
 def split_label(item: Any) -> tuple[Any, Any]:

@@ -31,6 +31,7 @@ _TYPES: dict[str, Any] = {
 }
 _TYPE_OF_DEFAULT = {bool: "boolean", int: "number", float: "number", list: "list", dict: "object"}
 _BULLET = re.compile(r"^\s*(?:[-*\N{BULLET}]|\d+[.)])\s+")
+_OPENS_LITERAL = re.compile(r"[\[{]\s*[\"'{\u201c]")
 _COMMA = re.compile(r"(?<!\d),|,(?!\d{3}\b)")
 _SENTENCE = re.compile(r"\A(?:if|when|unless)\s|[.!?][\"')]?\Z", re.IGNORECASE)
 _MOST_WORDS_IN_A_NAME = 3
@@ -109,10 +110,12 @@ def _as_criteria(name: str, value: Any) -> list[Any]:
 
 def listed_criteria(name: str, value: Any) -> list[Any]:
     """A sentence is never cut at its commas."""
-    if isinstance(value, str) and isinstance(held := decoded(value.strip()), list | dict):
-        value = held
-    if isinstance(value, str) and "\n" in value.strip() and all(map(_is_item, value.splitlines())):
-        value = as_list(name, value)
+    if isinstance(value, str):
+        value = decoded(value.strip())
+    if isinstance(value, str) and _OPENS_LITERAL.match(value):
+        raise _not_a_list(name, value)
+    if isinstance(value, str) and all(map(_is_item, value.splitlines())):
+        value = _lines(value)
     items = list(value) if isinstance(value, list | tuple) else [value]
     return [item for item in items if not is_blank(item)]
 
@@ -126,11 +129,10 @@ def as_list(name: str, text: str) -> Any:
     """A JSON list, an item on each line, names between commas, or one sentence."""
     if (text := text.strip()).startswith(("[", "{")):
         if not isinstance(items := decoded(text), list):
-            raise InputError(f'`{name}` must be a list such as ["a", "b"], not {text[:80]!r}.')
+            raise _not_a_list(name, text)
         return items
     if "\n" in text or _BULLET.match(text):
-        lines = (_BULLET.sub("", line).strip(" \t,") for line in text.splitlines())
-        return list(filter(None, lines))
+        return _lines(text)
     items = list(filter(None, map(str.strip, _COMMA.split(text))))
     longest = max((len(item.split()) for item in items), default=0)
     if len(items) < 2 or longest < 2 or ", " not in text:
@@ -141,6 +143,14 @@ def as_list(name: str, text: str) -> Any:
     )
     _say_how_read(name, is_sentence=is_sentence)
     return [text] if is_sentence else items
+
+
+def _lines(text: str) -> list[str]:
+    return list(filter(None, (_BULLET.sub("", line).strip(" \t,") for line in text.splitlines())))
+
+
+def _not_a_list(name: str, text: str) -> InputError:
+    return InputError(f'`{name}` must be a list such as ["a", "b"], not {text[:80]!r}.')
 
 
 @cache

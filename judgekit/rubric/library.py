@@ -26,7 +26,7 @@ RubricRef = Rubric | PathLike
 def load_rubric(rubric: RubricRef, *, schema: type[BaseModel] | None = None) -> Rubric:
     """Load and check a rubric: a built-in `name` or `name@version`, a file, or a folder of them.
 
-    A file that ends in `.yaml` is a rules file.
+    A file that ends in `.yaml` or `.json` is a rules file.
 
     `schema` is a Pydantic model to use as the contract, in place of the file's own.
     """
@@ -99,7 +99,8 @@ def _load_built_in(path: Path) -> Rubric:
 
 
 def _load(path: Path, model: type[BaseModel] | None = None) -> Rubric:
-    source = as_rubric(path) if is_rules_file(path) else RubricSource.read(path)
+    lists_rules = is_rules_file(path) or path.suffix.lower() == ".json"
+    source = as_rubric(path) if lists_rules else RubricSource.read(path)
     spec = source.spec()
     if spec.has_criteria and not source.body.strip():
         body = read_text(bundled("rubrics") / "criteria-1.jinja")

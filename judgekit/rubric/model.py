@@ -15,7 +15,7 @@ from judgekit.rubric.assembly import Assembly, DimensionFinding
 from judgekit.rubric.checks import Checks
 from judgekit.rubric.compiling import as_described, worded
 from judgekit.rubric.contract import Json, Schema, closed_object, default_schema, load_schema
-from judgekit.rubric.criteria import OVERALL, Criterion, parse_criteria, refuse_too_many
+from judgekit.rubric.criteria import OVERALL, Criterion, distinct, parse_criteria, refuse_too_many
 from judgekit.rubric.expressions import Expression
 from judgekit.rubric.prompts import Form, Opening, Prompt, Prompts, Question, answers_of
 from judgekit.rubric.rules import Rules
@@ -203,11 +203,11 @@ class Case:
         found = [*spec.criteria, *map(Criterion.of_never, self._never)]
         if listed and self.lists_criteria:
             found += map(as_described, parse_criteria(str(spec.criteria_from), listed))
+        refuse_too_many(len(found))
         if overall:
             text, want = worded("overall"), self.higher_is_better
             found.append(Criterion(id=OVERALL, text=text, ask=self.question, want=want))
-        refuse_too_many(len(found))
-        return tuple(found)
+        return distinct(found)
 
     @property
     def lists_criteria(self) -> bool:

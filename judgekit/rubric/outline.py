@@ -1,15 +1,22 @@
 """Cuts a system prompt into the statements that may be rules, whatever its layout."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
+
+import regex
+import yaml
 
 from judgekit.samples.sentences import split_sentences
 
 _BULLET = re.compile(
     r"(?:[-*+>\u2022\u2013\u2014]|\(?(?:[A-Z]?\d{1,3}(?:\.\d+)*|[a-z])[.)]|\d+(?:\.\d+)+)\s+"
 )
-_TAGS_AT_EDGE = re.compile(r"^(?:</?[\w-]+(?:\s[^<>]*)?>\s*)++|(?:</[\w-]+>)++$")
+_TAGS_AT_EDGE = re.compile(r"^(?:</?[\w-]+(?:\s[^<>]*)?>\s*)++|(?:</[\w-]+>){1,20}+$")
+_MARKUP = re.compile(r"</?[\w-]+>|^```+\s*+[\w+-]*$")
+_MEANING = regex.compile(r"[\p{L}\p{N}\p{Extended_Pictographic}]")
 _OPENING_TAG = re.compile(r"<([\w-]+)")
 _LABEL = re.compile(r"[^\s:]+(?: [^\s:]+){0,2}:(?=\s|$)")
 _EMPHASISED_LABEL = re.compile(r"\*\*([^*:]+)(?::\*\*|\*\*:)")
@@ -40,14 +47,28 @@ class _Line(NamedTuple):
 
 def statements(prompt: str) -> Iterator[Statement]:
     """Each sentence or list item. A table's row is one statement, and a heading is none."""
-    lines = _unwrapped(prompt)
+    return (part for part in _parts(prompt) if isinstance(part, Statement))
+
+
+def passed_over(prompt: str) -> list[str]:
+    """What says something, but is neither a statement nor the heading of one."""
+    parts = dict.fromkeys(_parts(prompt))
+    headings = "\n".join({part.heading for part in parts if isinstance(part, Statement)})
+    others = (part for part in parts if isinstance(part, str) and part not in headings)
+    return [text for text in others if _MEANING.search(_MARKUP.sub("", text))]
+
+
+def _parts(prompt: str) -> Iterator[Statement | str]:
+    """The statements, and between them the text of all else."""
+    lines = _unwrapped(_as_lines(prompt))
     section = ""
     leads: dict[int, str] = {}
     for line, following in zip(lines, [*lines[1:], None], strict=False):
         text = _TAGS_AT_EDGE.sub("", line.text).strip()
         leads = {depth: lead for depth, lead in leads.items() if depth < line.depth}
         heading = " ".join(leads.values()) if leads else section
-        if not any(map(str.isalnum, text)) or text.startswith("```"):
+        if not any(map(str.isalnum, text)) or _MARKUP.fullmatch(text):
+            yield line.text
             if line.text.startswith("<"):
                 section = tag[1] if (tag := _OPENING_TAG.match(line.text)) else ""
             continue
@@ -67,6 +88,8 @@ def statements(prompt: str) -> Iterator[Statement]:
             is_lead_in
             or (is_title and len(title.split()) <= _LONGEST_TITLE and (has_items or text != title))
         )
+        if is_only_heading:
+            yield title
         label = _LABEL.match(text)
         for index, sentence in enumerate(whole if is_only_heading else [*whole, last]):
             # A speaker's name belongs to all that they say.
@@ -79,6 +102,14 @@ def _clauses(sentence: str) -> list[str]:
     clauses = _SECOND_RULE.split(sentence)
     is_whole = sentence.startswith("|") or _CONDITION.search(sentence) or '"' in sentence
     return [sentence] if is_whole or any(" " not in c for c in clauses) else clauses
+
+
+def _as_lines(prompt: str) -> str:
+    """In a prompt that is JSON, keys are headings and each value has a line."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(held := json.loads(prompt), dict | list):
+            return yaml.safe_dump(held, allow_unicode=True, sort_keys=False, width=len(prompt))
+    return prompt
 
 
 def _unwrapped(prompt: str) -> list[_Line]:

@@ -61,7 +61,10 @@ class _Document:
         self._yaml = YAML()
         self._yaml.width, self._yaml.preserve_quotes = 4096, True
         self._yaml.indent(mapping=2, sequence=4, offset=2)
-        self.data = self._yaml.load(bare)
+        loaded = self._yaml.load(bare)
+        keyed = {"rules": loaded} if isinstance(loaded, list) else loaded
+        self.data = CommentedMap((key.casefold(), value) for key, value in keyed.items())
+        self.data["rules"] = CommentedSeq(each for each in self.data["rules"] if each is not None)
 
     def add(self, id: str, rule: Criterion) -> None:
         critical = {"critical": True} if rule.critical else {}
@@ -88,7 +91,6 @@ class _Document:
         return not has_comment and _Record.of(self.rules[id], record.sentence) == record
 
     def text(self) -> str:
-        self.data["rules"].fa.set_block_style()
         if self.records or "compiled" in self.data:
             self.data["compiled"] = {id: "-".join(each) for id, each in self.records.items()}
         self._yaml.dump(self.data, written := io.StringIO())

@@ -1,6 +1,7 @@
 """A rules file: a system prompt's rules, for a person to read, edit and commit."""
 
 import json
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any, Literal
@@ -14,6 +15,8 @@ from judgekit.rubric.source import RubricSource
 from judgekit.values import Value, first_fault
 
 SUFFIXES = (".yaml", ".yml")
+
+_NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 Script = tuple[str, ...]
 """The user turns of one test."""
@@ -55,7 +58,9 @@ def rules_schema() -> dict[str, Any]:
 
 def read_rules(path: Path) -> RulesFile:
     """Raises `InputError`, naming the line of the first fault."""
-    source = RubricSource.of_yaml(path)
+    from judgekit.rubric.rules_yaml import RulesSource  # Most runs need no second YAML library.
+
+    source = RulesSource.of_yaml(path)
     given = source.settings()
     listed = given.get("rules")
     if not isinstance(listed, list) or not listed:
@@ -83,7 +88,9 @@ def _rule(source: RubricSource, index: int, item: Any) -> Criterion:
         rule = parse_criterion(item)
     except ValidationError as error:
         fault = first_fault(error, Criterion.model_fields)
-        raise source.fault(("rules", index, *fault.key), fault.problem) from error
+        is_cut = fault.problem == "unknown key."
+        advice = " If it is part of a sentence with a colon or a comma, put that in quotes."
+        raise source.fault(("rules", index, *fault.key), fault.problem + advice * is_cut) from error
     if () in rule.tests:
         key = ("rules", index, "tests", rule.tests.index(()))
         raise source.fault(key, "a test needs at least one user turn")
@@ -95,5 +102,6 @@ def as_rubric(path: Path) -> RubricSource:
     rules = read_rules(path).criteria
     listed = [rule.model_dump(exclude={"tests", "tags"}, exclude_defaults=True) for rule in rules]
     frame = read_text(bundled("rubrics") / "rules-file.jinja")
-    text = frame.replace("criteria: []", f"criteria: {json.dumps(listed, ensure_ascii=False)}")
-    return RubricSource.of(path, text)
+    written = json.dumps(listed, ensure_ascii=False)
+    written = _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", written)
+    return RubricSource.of(path, frame.replace("criteria: []", f"criteria: {written}"))

@@ -82,14 +82,22 @@ class RubricSource:
         body_line = text.count("\n", 0, parts.start(3)) + 1
         return cls(path, text, parts[1] + parts[2], parts[3], body_line)
 
-    def settings(self) -> dict[str, Any]:
+    def _tree(self) -> Any:
+        return yaml.compose(self.front, _FrontMatterLoader)
+
+    def _loaded(self) -> Any:
         try:
-            front = yaml.load(self.front, _FrontMatterLoader)
-        except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise self.fault(line, f"this is not YAML: {error.problem}") from error
+            return yaml.load(self.front, _FrontMatterLoader)
         except yaml.YAMLError as error:
-            raise self.fault(1, f"this is not YAML: {error}") from error
+            raise self._not_yaml(error) from error
+
+    def _not_yaml(self, error: Exception) -> RubricFault:
+        mark, problem = getattr(error, "problem_mark", None), str(getattr(error, "problem", error))
+        advice = ". Indent with spaces, not tabs" if r"'\t'" in problem else ""
+        return self.fault(mark.line + 1 if mark else 1, f"this is not YAML: {problem}{advice}")
+
+    def settings(self) -> dict[str, Any]:
+        front = self._loaded()
         if not isinstance(front, dict):
             raise self.fault(1, "there must be `key: value` lines here")
         if front.get("format", FORMAT) != FORMAT:
@@ -109,7 +117,7 @@ class RubricSource:
         """`clarity.jinja` is clarity, and `clarity/2.jinja` is its version 2."""
         stem, folder = self.path.stem, self.path.resolve().parent.name
         name, version = (folder, stem) if VERSION.fullmatch(stem) else (stem, "1")
-        return {"name": re.sub(r"[^\w.-]", "-", name), "version": version}
+        return {"name": re.sub(r"[^\w.-]", "-", name).lstrip(".-") or "rubric", "version": version}
 
     def fault(self, place: int | Key, problem: str) -> RubricFault:
         """An error at a line of the file, or at a key of its front matter."""
@@ -120,11 +128,13 @@ class RubricSource:
         return RubricFault(f"{self.path}, line {place}: {problem}{ending}")
 
     def _line_of(self, key: Key) -> int:
-        node, line = yaml.compose(self.front, _FrontMatterLoader), 0
-        for step in key:
-            if isinstance(node, yaml.MappingNode):
-                found = [(k, v) for k, v in node.value if k.value == str(step)]
-            elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+        node, line = self._tree(), 0
+        for step in key if node else ():
+            if node.id == "mapping":
+                found = [
+                    (k, v) for k, v in node.value if str(step) in (k.value, str(k.value).lower())
+                ]
+            elif node.id == "sequence" and isinstance(step, int):
                 found = [(item, item) for item in node.value[step : step + 1]]
             else:
                 found = []
