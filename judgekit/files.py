@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import os
 import re
 import shutil
@@ -41,17 +42,17 @@ def was_built_in(name: str, version: str) -> bool:
 
 @contextmanager
 def open_text(path: PathLike, *, errors: str = "strict") -> Iterator[TextIO]:
-    """UTF-8, or gzip of it. The name does not decide: 0.1.0 wrote plain text to `.gz` names."""
+    """Unicode text, or gzip of it. The name does not decide: 0.1.0 wrote plain `.gz` files."""
     try:
         with Path(path).open("rb") as file:
             raw = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            with io.TextIOWrapper(raw, encoding="utf-8-sig", errors=errors) as text:
+            with io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors) as text:
                 yield text
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path} is a gzip file that is cut short or damaged.") from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise not_utf8(path) from error
 
 

@@ -266,8 +266,18 @@ def test_judgekits_own_files_in_an_input_folder_are_skipped_with_a_notice():
     assert len(samples("logs/golden.jsonl")) == 2
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
-def test_text_that_is_not_utf8_is_refused_with_the_way_to_save_it(encoding):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("name", ["a.csv", "a.txt", "a.jsonl", "a.jsonl.gz"])
+def test_unicode_text_is_read_as_excel_and_powershell_save_it(encoding, name):
+    rows = [{"prompt": "Is the cr\u00eape ready?", "response": "\u4e5d\u6642, for \u20ac4."}]
+    text = json.dumps(rows[0], ensure_ascii=False) if "jsonl" in name else table(rows=rows)
+    data = (text.replace("\r\n", "\n").replace("\n", "\r\n") + "\r\n").encode(encoding)
+    Path(name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+    assert samples(name) == samples(rows)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "mac-roman"])
+def test_a_code_page_is_not_guessed_but_refused_with_the_way_to_save_it(encoding):
     rows = [{"prompt": "Is the cr\u00eape ready?", "response": "It\u2019s \u20ac4."}]
     with pytest.raises(InputError, match=r"a\.csv is not UTF-8 text.* as CSV UTF-8"):
         samples(saved("a.csv", table(rows=rows).encode(encoding)))
