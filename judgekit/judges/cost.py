@@ -8,8 +8,8 @@ import asyncio
 import json
 import math
 import os
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -170,11 +170,8 @@ class MeteredJudge(Wrapper):
     async def ask(self, requests: Sequence[Request]) -> Sequence[Reply | Failure]:
         self._check()
         if self.bills_attempts:
-            token = _payer.set(self)
-            try:
+            with self.paying():
                 return list(map(self._priced, requests, await self.inner.ask(requests)))
-            finally:
-                _payer.reset(token)
         limited = requests if self._is_limited else ()
         most = sum(priced(estimate(request), self._config).cost or 0 for request in limited)
         async with self._meter.reserving(most, most):
@@ -183,6 +180,15 @@ class MeteredJudge(Wrapper):
             for answer in answers:
                 self._meter.spent += answer.usage
             return answers
+
+    @contextmanager
+    def paying(self) -> Iterator[None]:
+        """Whatever is sent meanwhile goes on this meter, at this judge's prices."""
+        token = _payer.set(self)
+        try:
+            yield
+        finally:
+            _payer.reset(token)
 
     @asynccontextmanager
     async def attempt(self, size: Size) -> AsyncIterator[Bill]:

@@ -19,6 +19,8 @@ from judgekit.values import Value
 _DIGITS = re.compile(r"[0-9]+")
 # Two readings of one distribution differ by up to this total variation, through rounding alone.
 _SAME = 0.25
+SIGNS_OF_REASONING = frozenset({"max_tokens", "temperature", "reasoning_effort"})
+"""A model that reasons by default refuses one of these, as well as logprobs."""
 
 
 class Capabilities(Value):
@@ -59,7 +61,9 @@ async def probe(judge: Judge) -> Capabilities:
     for seed, messages in enumerate(probes().numbers):
         request = Request(messages=messages, max_tokens=16, top_logprobs=20, seed=seed or None)
         reply = await answer(judge, request)
-        if "logprobs" in (reply.adjustments or {}):
+        refused = (reply.adjustments or {}).keys()
+        # The first reply may be a stored one, from a release that never tried reasoning off.
+        if "logprobs" in refused and (seed or not refused & SIGNS_OF_REASONING):
             break
         tokens = _after_thinking(reply)
         if _numbers_are_whole(tokens):

@@ -182,7 +182,7 @@ async def areplay(
         checkpoint = Checkpoint(session, config.model, config.base_url, system, asked, run)
         rows, player = await play(await checkpoint.open(model, config), 2 * config.concurrency)
         transcripts = Transcripts(rows, session.meter.spent.replace(cached=player.cached), read)
-        if not transcripts.summary().unfinished:
+        if not player.stopped:
             checkpoint.finish(session.store)
     if player.stopped:
         player.stopped.results = transcripts

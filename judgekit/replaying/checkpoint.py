@@ -1,6 +1,8 @@
 """A served assistant's replies are kept only so that an interrupted run can resume.
 
 What answers behind a URL can change at any time, and finding that out is what the run is for.
+A run that reached its end is never resumed, even if requests failed: mending those often changes
+the assistant.
 """
 
 import logging
@@ -55,7 +57,7 @@ class Checkpoint:
         if (reply := self._get(key)) and self._resumes:
             self._resumes = False
             log.warning(
-                "Resuming an unfinished run with the replies that it got. If the assistant has "
+                "Resuming an interrupted run with the replies that it got. If the assistant has "
                 "changed since, run the command once more after this one ends."
             )
         return reply

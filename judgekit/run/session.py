@@ -61,13 +61,8 @@ class Session:
 
     async def judge(self, judge: JudgeRef, config: JudgeConfig) -> Judge:
         """A judge whose replies are stored and metered."""
-        unpriced = is_named(judge) and not config.is_priced and not is_embedded(config)
-        if self.meter.max_cost is not None and unpriced:
-            raise InputError(
-                f"A cost limit needs the prices of {config.model}. In judgekit.toml, set "
-                "`input_price` and `output_price`, each for a million tokens, under "
-                f'[judges."{config.model}"].'
-            )
+        if is_named(judge):
+            self.check_priced(config)
         if self.batches and takes_batches(config):
             return await self.batches.judge(config, self.metered)
         inner = open_judge(config) if isinstance(judge, str | JudgeConfig) else judge
@@ -76,6 +71,14 @@ class Session:
             inner.keeps_openings = False
         identity = await identify(inner, self.store)
         return CachedJudge(self.metered(inner, config), identity, self.store)
+
+    def check_priced(self, config: JudgeConfig) -> None:
+        if self.meter.max_cost is not None and not config.is_priced and not is_embedded(config):
+            raise InputError(
+                f"A cost limit needs the prices of {config.model}. In judgekit.toml, set "
+                "`input_price` and `output_price`, each for a million tokens, under "
+                f'[judges."{config.model}"].'
+            )
 
     def metered(self, judge: Judge, config: JudgeConfig) -> Judge:
         if self.settings.dry_run:

@@ -185,7 +185,7 @@ def _check_replay(row: Fields) -> None:
     """A replayed script that did not reach its end has no turns, and says why."""
     match row.get("replay"):
         case {"failed_turn": int(turn), "error": str(error)}:
-            raise InputError(f"its replay failed at turn {turn}: {error}")
+            raise NoReply(f"its replay failed at turn {turn}: {error}")
 
 
 def _for_comparing(row: Fields) -> Texts:

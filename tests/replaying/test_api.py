@@ -7,7 +7,7 @@ import judgekit
 from judgekit import InputError, JudgeConfig, RunStopped
 from judgekit.samples.reader import BadRow, read_samples
 from judgekit.samples.turns import count_turns
-from tests.support.judges import FakeJudge
+from tests.support.judges import FakeJudge, says
 from tests.support.server import ScriptedServer, completion, error
 
 SCRIPTS = [{"id": "a", "messages": ["one", "two"]}, {"id": "b", "messages": ["three"]}]
@@ -89,7 +89,7 @@ def test_saved_transcripts_are_read_back_with_every_turn():
     assert samples[0].extra["format_version"] == 1
 
 
-def test_a_failed_turn_is_listed_cannot_be_scored_and_is_all_that_a_rerun_asks_for():
+def test_a_failed_turn_is_listed_and_a_rerun_keeps_no_reply_of_the_assistant_that_failed():
     def flaky(body):
         return error(500, "boom") if body["messages"][-1]["content"] == "two" else echo(body)
 
@@ -101,7 +101,21 @@ def test_a_failed_turn_is_listed_cannot_be_scored_and_is_all_that_a_rerun_asks_f
         assert [isinstance(row, BadRow) for row in read_samples(chats)] == [True, False]
         server.handler, server.requests = echo, []
         summary = play(server).summary()
-    assert (summary.complete, summary.usage.cached, len(server.requests)) == (2, 2, 1)
+    assert (summary.complete, summary.usage.cached, len(server.requests)) == (2, 0, 3)
+
+
+def interrupt(server):
+    server.handler = lambda body: error(401, "No.") if body["messages"][1:] else echo(body)
+    with pytest.raises(RunStopped):
+        play(server, SCRIPTS[:1])
+    server.handler, server.requests = echo, []
+
+
+def test_an_interrupted_run_asks_only_for_what_it_lacks():
+    with ScriptedServer(echo) as server:
+        interrupt(server)
+        summary = play(server, SCRIPTS[:1]).summary()
+    assert (summary.complete, summary.usage.cached, len(server.requests)) == (1, 1, 1)
 
 
 def test_an_assistant_that_changed_behind_its_name_is_asked_afresh():
@@ -112,11 +126,10 @@ def test_an_assistant_that_changed_behind_its_name_is_asked_afresh():
 
 
 def test_a_run_left_unfinished_long_ago_is_not_resumed(monkeypatch):
-    with ScriptedServer(lambda b: error(400, "No.") if b["messages"][1:] else echo(b)) as server:
-        assert play(server).summary().unfinished
+    with ScriptedServer(echo) as server:
+        interrupt(server)
         monkeypatch.setattr("judgekit.replaying.checkpoint.RESUME_SECONDS", 0)
-        server.handler = echo
-        assert play(server).summary().usage.cached == 0
+        assert play(server, SCRIPTS[:1]).summary().usage.cached == 0
 
 
 def test_a_transcript_keeps_text_that_no_tag_opened():
@@ -125,13 +138,15 @@ def test_a_transcript_keeps_text_that_no_tag_opened():
     assert chat.messages[-1].content == "I delve.</think>Hi"
 
 
-def test_scoring_a_failed_script_quotes_why_it_failed():
-    with ScriptedServer(lambda body: error(400, "boom")) as server:
+def test_a_failed_script_is_unscored_with_its_reason_and_the_others_are_scored():
+    with ScriptedServer(lambda b: error(400, "boom") if b["messages"][1:] else echo(b)) as server:
         chats = play(server)
     chats.save("chats.jsonl")
     for source in (chats, "chats.jsonl"):
-        with pytest.raises(InputError, match=r"1: its replay failed at turn 1: HTTP 400: boom\."):
-            judgekit.score("coherence", source, judge=FakeJudge(None))
+        judge = FakeJudge(lambda request: says({"90": 1}))
+        failed, whole = judgekit.score("coherence", source, judge=judge)
+        assert (failed.id, failed.reason, whole.score) == ("a", "bad_row", 90)
+        assert failed.error.endswith("its replay failed at turn 2: HTTP 400: boom.")
 
 
 @pytest.mark.parametrize(

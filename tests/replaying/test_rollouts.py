@@ -49,7 +49,7 @@ def test_failed_rollouts_of_one_script_are_one_group_to_the_gate():
         scripts = [{"prompt": f"Q{n}"} for n in range(3)]
         chats = judgekit.replay(scripts, FakeJudge(answer, name=name), rollouts=10)
         judge = FakeJudge(lambda request: says({"90": 1}), name="judge")
-        return judgekit.score("coherence", chats, judge=judge, skip_bad_rows=True)
+        return judgekit.score("coherence", chats, judge=judge)
 
     old = run(lambda request: writes("Hello."), "old")
     new = run(lambda request: writes("" if asked(request) == "Q0" else "Hello."), "new")

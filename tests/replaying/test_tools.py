@@ -65,9 +65,10 @@ def test_a_resumed_run_keeps_the_calls_of_stored_replies():
         assistant = JudgeConfig(model="openai:m", base_url=server.url)
         whole, works = judgekit.replay(LOG, assistant), server.handler
         server.handler = lambda b: (
-            error(400, "No.") if b["messages"][-1]["role"] == "tool" else works(b)
+            error(401, "No.") if b["messages"][-1]["role"] == "tool" else works(b)
         )
-        assert judgekit.replay(LOG, assistant).summary().unfinished
+        with pytest.raises(judgekit.RunStopped):
+            judgekit.replay(LOG, assistant)
         server.handler = works
         resumed = judgekit.replay(LOG, assistant)
     assert resumed == whole

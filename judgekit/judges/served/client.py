@@ -13,7 +13,7 @@ from judgekit.judges.protocol import Reply
 from judgekit.judges.served.bodies import Body, size_of
 from judgekit.judges.served.endpoint import Endpoint
 from judgekit.judges.served.problems import Kind, Problem, diagnose
-from judgekit.judges.served.replies import Completion
+from judgekit.judges.served.replies import Completion, Embeddings
 
 T = TypeVar("T")
 Reader = Callable[[bytes], T | None]
@@ -116,7 +116,7 @@ class Client:
                 bill.outcome = "answered"
                 if isinstance(value, Completion):
                     bill.usage, bill.text = value.usage, None if value.thought else value.text
-                elif isinstance(value, Reply):
+                elif isinstance(value, Reply | Embeddings):
                     bill.usage = value.usage
                 return value
             else:

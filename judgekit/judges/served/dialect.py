@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from judgekit.judges.cost import THINKING_TOKENS
+from judgekit.judges.probe import SIGNS_OF_REASONING
 from judgekit.judges.served.bodies import NO_THINKING, Adjustments, Body
 from judgekit.judges.served.problems import Problem
 
@@ -24,7 +25,7 @@ def for_logprobs(tried: Adjustments, *, reasons: bool) -> Adjustments | None:
 
     A model that `reasons` need not show it on an easy prompt, but it refuses other parameters too.
     """
-    suspect = reasons or tried.keys() & {"max_tokens", "temperature", "reasoning_effort"}
+    suspect = reasons or tried.keys() & SIGNS_OF_REASONING
     if not suspect or tried.get("reasoning_effort", "none") != "none":
         return None
     regained = ("logprobs", "temperature", "thinking_tokens")

@@ -143,7 +143,7 @@ class ServedJudge:
         )
         if isinstance(outcome, Problem):
             raise RunStopped(f"{self._config.model} gave no embeddings. {outcome.message}")
-        return outcome
+        return outcome.vectors
 
     async def close(self) -> None:
         current, self._current = self._on_loop(), None

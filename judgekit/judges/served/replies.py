@@ -96,6 +96,13 @@ class _Embedding(TypedDict):
 
 class _Embeddings(TypedDict):
     data: list[_Embedding]
+    usage: NotRequired[OnErrorOmit[_Usage]]
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    vectors: list[list[float]]
+    usage: Usage
 
 
 _COMPLETION = TypeAdapter(_Completion)
@@ -238,10 +245,12 @@ def _last_tokens(tokens: tuple[Token, ...], text: str) -> tuple[Token, ...]:
     return ()
 
 
-def read_embeddings(content: bytes, count: int) -> list[list[float]] | None:
+def read_embeddings(content: bytes, count: int) -> Embeddings | None:
     try:
-        data = _EMBEDDINGS.validate_json(content)["data"]
+        body = _EMBEDDINGS.validate_json(content)
     except ValidationError:
         return None
-    ordered = sorted(data, key=lambda item: item.get("index", 0))
-    return [item["embedding"] for item in ordered] if len(data) == count else None
+    ordered = sorted(body["data"], key=lambda item: item.get("index", 0))
+    usage = Usage(requests=1, input_tokens=body.get("usage", {}).get("prompt_tokens") or 0)
+    vectors = [item["embedding"] for item in ordered]
+    return Embeddings(vectors, usage) if len(vectors) == count else None

@@ -179,7 +179,7 @@ class _Run:
         if self.baseline:
             check = check_baseline(run, self.baseline, allow_mismatch=self.settings.allow_mismatch)
             run = run.replace(baseline=check)
-        if self.checkpoint and not run.unfinished:
+        if self.checkpoint:
             async with Session(self.settings, self.meter) as session:
                 self.checkpoint.finish(session.store)
         warnings = tuple(warnings_for(run, self.sampled, self.baseline))
@@ -188,11 +188,8 @@ class _Run:
     async def _sample_and_embed(self) -> tuple[Method, Vectors]:
         name = self.config.embedder or "local"
         async with Session(self.settings, self.meter) as session:
-            exits, model = (
-                session.exits,
-                self.settings.project.judges.get(name) or JudgeConfig(model=name),
-            )
-            opened = None if name == "none" else await open_embedder(self._settled(model), exits)
+            model = self.settings.project.judges.get(name) or JudgeConfig(model=name)
+            opened = None if name == "none" else await open_embedder(self._settled(model), session)
             sampling = self.config.model_dump(include={"temperature", "max_tokens"})
             method = Method(embedder=opened and opened[1], **({} if self.sampled else sampling))
             await self._check_ahead(method, session)

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AsyncExitStack, aclosing
+from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from judgekit.errors import InputError, RunStopped
 from judgekit.judges.config import JudgeConfig
-from judgekit.judges.cost import Meter
+from judgekit.judges.cost import Meter, MeteredJudge
 from judgekit.judges.embedded.embedder import DEFAULT_EMBEDDER, EmbeddedEmbedder, pieces, pooled
 from judgekit.judges.protocol import Embedder, Failure, Judge, Reply, Request
 from judgekit.judges.registry import is_embedded, open_judge
@@ -19,6 +19,7 @@ from judgekit.replaying.consensus.model import Component, ConsensusProbe, Draw
 from judgekit.results.collection import Results
 from judgekit.run.ordered import at_hand, in_order
 from judgekit.run.scorer import Scorer
+from judgekit.run.session import Session
 from judgekit.run.settings import RunSettings
 from judgekit.store.sqlite import Store
 from judgekit.values import digest
@@ -89,16 +90,18 @@ class _ChunkedEmbedder:
 
     inner: Embedder
     tokens: float
+    payer: MeteredJudge
 
     async def embed(self, texts: Sequence[str]) -> Sequence[Sequence[float]]:
         split = [pieces(text, lambda t: count_by_characters(t) <= self.tokens) for text in texts]
-        vectors = await self.inner.embed([piece for parts in split for piece in parts])
+        with self.payer.paying():
+            vectors = await self.inner.embed([piece for parts in split for piece in parts])
         if len({len(vector) for vector in vectors}) > 1:
             raise RunStopped("The embeddings server gave vectors of different lengths.")
         return pooled(split, vectors)
 
 
-async def open_embedder(config: JudgeConfig, exits: AsyncExitStack) -> tuple[Embedder, Component]:
+async def open_embedder(config: JudgeConfig, session: Session) -> tuple[Embedder, Component]:
     kind, _, model = config.model.partition(":")
     if is_embedded(config):
         local = EmbeddedEmbedder(model or DEFAULT_EMBEDDER)
@@ -108,10 +111,14 @@ async def open_embedder(config: JudgeConfig, exits: AsyncExitStack) -> tuple[Emb
             f"`{config.model}` is not an embedder. Use local, local:HUB_ID_OR_FOLDER, "
             "openai:MODEL, ollama:MODEL, a name from judgekit.toml, or none."
         )
-    exits.push_async_callback(served.close)
+    session.exits.push_async_callback(served.close)
+    session.check_priced(config)
     tokens = (config.context_tokens or _SMALLEST_CONTEXT) * _ESTIMATE_MARGIN
     fingerprint = digest((await served.identify()).fingerprint, tokens)
-    return _ChunkedEmbedder(served, tokens), Component(name=config.model, fingerprint=fingerprint)
+    payer = MeteredJudge(served, config, session.meter, session.check)
+    return _ChunkedEmbedder(served, tokens, payer), Component(
+        name=config.model, fingerprint=fingerprint
+    )
 
 
 async def embed(texts: Iterable[str], embedder: Embedder, who: Component, store: Store) -> Vectors:

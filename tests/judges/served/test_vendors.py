@@ -174,6 +174,17 @@ def test_a_model_that_reasons_by_default_gives_logprobs_with_reasoning_off(shows
     assert server.requests[-1]["temperature"] == 0
 
 
+def test_a_stored_probe_that_never_tried_reasoning_off_does_not_keep_a_model_sampled(monkeypatch):
+    with ScriptedServer(reasons_by_default(False)) as server:
+        options = {"judge": "openai:m", "base_url": server.url}
+        with monkeypatch.context() as old:  # It asked once, and left reasoning on.
+            old.setattr("judgekit.judges.served.dialect.for_logprobs", lambda *_, **__: None)
+            old.setattr("judgekit.judges.probe.SIGNS_OF_REASONING", set())
+            (before,) = judgekit.score(write_rubric(), [{"response": "a"}], **options)
+        (after,) = judgekit.score(write_rubric(), [{"response": "a"}], **options)
+    assert (before.method, after.method) == ("sampled", "logprobs")
+
+
 def test_a_model_that_must_reason_is_asked_for_logprobs_only_until_that_is_known():
     with ScriptedServer(reasons_by_default(False, efforts=["low"])) as server:
         first, second = ask_all(server.url, [request(top_logprobs=20)] * 2)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import judgekit
-from judgekit import InputError, JudgeConfig
+from judgekit import InputError, JudgeConfig, RunStopped
 from judgekit.replaying.consensus.model import load_consensus
 from tests.support.server import ScriptedServer, completion, error
 
@@ -239,12 +239,37 @@ def test_a_model_that_changed_behind_its_name_fails_against_the_baseline():
         assert not sample(server, baseline=before).baseline.passed
 
 
-def test_an_unfinished_run_resumes():
+def test_samples_from_before_and_after_a_model_was_mended_do_not_mix():
     with ScriptedServer(lambda b: error(400, "No.") if b["seed"] else assistant(b)) as server:
         assert sample(server).unfinished
         server.handler = assistant
         usage = sample(server).usage
-    assert (usage.requests, usage.cached) == (20, 20)
+    assert (usage.requests, usage.cached) == (40, 0)
+
+
+def test_a_run_that_was_stopped_resumes():
+    with ScriptedServer(assistant) as server:
+        with pytest.raises(RunStopped, match="no embeddings"):
+            sample(server, embedder="openai:e", base_url=server.url)
+        server.routes["/v1/embeddings"] = embeddings
+        assert sample(server, embedder="openai:e", base_url=server.url).usage.cached == 40
+    assert len(server.requests) == 40
+
+
+def test_embeddings_are_priced_and_count_towards_the_cost_limit():
+    def counted(body):
+        return embeddings(body) | {"usage": {"prompt_tokens": 500}}
+
+    with ScriptedServer(None, {"/v1/embeddings": counted}) as server:
+        options = {"quick": True, "embedder": "openai:e", "base_url": server.url}
+        options["samples"] = rows("sun " * 100, "rain " * 100)
+        with pytest.raises(InputError, match="needs the prices of openai:e"):
+            judgekit.consensus(max_cost=1, **options)
+        Path("judgekit.toml").write_text('[judges."openai:e"]\ninput_price = 1000')
+        with pytest.raises(RunStopped, match=r"past 0\.01"):
+            judgekit.consensus(max_cost=0.01, **options)
+        assert not any(call.path == "/v1/embeddings" for call in server.calls)
+        assert judgekit.consensus(max_cost=1, **options).usage.cost == pytest.approx(0.5)
 
 
 def test_a_newer_report_is_refused():
