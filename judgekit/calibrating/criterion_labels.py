@@ -44,6 +44,9 @@ def with_criterion_labels(
         value = _is_kept(label, is_fault, f"{entry.where} has, for `{key}`,")
         if kept.setdefault(name, value) != value:
             raise InputError(f"{entry.where} has two different labels for `{key}`. Keep one.")
+    reviewed = decoded(sample.extra.get("reviewed_criteria"))
+    if isinstance(reviewed, dict) and not (entry.result and entry.result.is_turn):
+        kept |= {id: _is_kept(v, False, f"{entry.where} has") for id, v in reviewed.items()}
     if (kept or entry.kept) and not entry.higher_is_better:
         raise InputError(
             f"Labels of single criteria need high scores to pass, and in {rubric.name} they fail. "

@@ -11,7 +11,16 @@ from judgekit.calibrating.rows import LabelledRow
 from judgekit.errors import InputError, printable
 from judgekit.files import PathLike, bundled
 from judgekit.results.files import ResultSource, RowReader, iter_results, starts_with_result
-from judgekit.results.labels import Labels, PersonLabel, labels_path, load_labels, topic_of
+from judgekit.results.labels import (
+    Labels,
+    PersonLabel,
+    are_fair,
+    kept_criteria,
+    label_reasons,
+    labels_path,
+    load_labels,
+    topic_of,
+)
 from judgekit.results.model import Result
 from judgekit.samples.fields import listed
 from judgekit.samples.labels import parse_label
@@ -93,6 +102,8 @@ def _from_row(row: Row | BadRow) -> LabelledRow:
     label = row.sample.label if first is None else parse_label(first)
     fair, reviewed = drawn not in ("flagged", "duplicate"), drawn is not None
     entry = LabelledRow(row.sample, row.where, label, fair=fair, reviewed=reviewed, problem=problem)
+    if isinstance(reasons := row.sample.extra.get("label_reasons"), list):
+        entry = replace(entry, label_reasons=tuple(map(str, reasons)))
     return replace(entry, label_is_verdict=isinstance(row, Row) and row.label_is_verdict)
 
 
@@ -178,20 +189,9 @@ def _row(result: Result, labels: Labels) -> LabelledRow:
     sample = Sample(**fields)
     given = None if result.is_turn else sample.label
     row = LabelledRow(sample, f"row {result.id}", given, group=result.group_id, result=result)
-    of_criteria = (f"{id}, {reason}" for id, said in by_id.items() for reason in said.reasons)
-    row = replace(
-        row, label_reasons=(*ratings.reasons, *of_criteria), reviewed=bool(ratings or by_id)
-    )
-    kept = {
-        c.id: bool(said.label) != (c.weight < 0)
-        for c in result.criteria
-        if c.id in by_id and (said := by_id[c.id].decided)
-    }
-    if kept:
-        # Rules that were picked out to be corrected are no fair sample of the judge's verdicts.
-        every = all(c.id in kept for c in result.criteria if c.applied)
-        drawn = all(said.drawn == "random" for said in by_id.values())
-        row = replace(row, kept=kept, fair=given is not None or (every and drawn))
+    row = replace(row, label_reasons=label_reasons(ratings, by_id), reviewed=bool(ratings or by_id))
+    if kept := kept_criteria(result, by_id):
+        row = replace(row, kept=kept, fair=given is not None or are_fair(result, by_id))
     if not ratings:
         return row
     return replace(

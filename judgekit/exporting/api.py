@@ -14,7 +14,13 @@ from judgekit.calibration.apply import apply_to_row
 from judgekit.calibration.model import Calibration, load_calibration
 from judgekit.errors import InputError
 from judgekit.exporting.balanced import balanced
-from judgekit.exporting.labelled import contrastive, golden, without_labelled_turns
+from judgekit.exporting.labelled import (
+    by_criteria,
+    contrastive,
+    golden,
+    with_criteria,
+    without_labelled_turns,
+)
 from judgekit.exporting.matched import matched as in_pairs
 from judgekit.exporting.model import (
     WHY,
@@ -177,10 +183,15 @@ def _outcomes(
         ratings, *earlier = labels.pairs(result) or [Ratings()]
         if ratings:
             counts.unused -= {label.label_id for label in labels.about(topic_of(result))}
+        by_id = labels.criteria(result) if format == "golden" else {}
         conflict = not ratings and overturns_label(result)
         counts.conflicts += conflict
-        if why := _unwanted(job, reviewed=bool(ratings), conflict=conflict):
+        if why := _unwanted(job, reviewed=bool(ratings or by_id), conflict=conflict):
             yield result, Outcome(why)
+            continue
+        if by_id and not ratings:
+            for item in by_criteria(result, by_id, job):
+                yield result, Outcome(with_criteria(item, result, ratings, by_id), by_person=True)
             continue
         if format == "csv":
             job.notes[_OTHER_PAIRS] += bool(earlier)
@@ -195,7 +206,8 @@ def _outcomes(
                 job=replace(job, people_only=True) if alone else job,
             )
             for item in with_raters(convert, said, format) if labels else convert(None):
-                yield result, Outcome(item, by_person=label is not None)
+                whole = with_criteria(item, result, said, by_id) if format == "golden" else item
+                yield result, Outcome(whole, by_person=label is not None)
                 if not isinstance(item, str):
                     label = None  # Of a ranking's pairs, only the first is the person's.
 

@@ -1,12 +1,20 @@
 """Labelled responses: contrastive sets for a trait, and golden sets for calibration."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from judgekit.errors import InputError
 from judgekit.exporting.messages import for_api, offered_tools
 from judgekit.exporting.model import Job, LeftOut, input_provenance
 from judgekit.exporting.preferences import preferences
-from judgekit.results.labels import Labels, PersonLabel
+from judgekit.results.labels import (
+    Labels,
+    PersonLabel,
+    Ratings,
+    are_fair,
+    kept_criteria,
+    label_reasons,
+)
 from judgekit.results.model import Result
 from judgekit.results.preferences import overturns_label
 from judgekit.results.row import Row
@@ -19,7 +27,16 @@ _BY_JUDGE = (
     "this one. --people-only leaves them out."
 )
 _WHOLE = "are labelled as whole conversations, which calibrate reads with --turns each."
-_LABEL_FIELDS = ("label", "raw_label", "labels", "human_labels", "reviewer_labels", "first_label")
+_LABEL_FIELDS = (
+    "label",
+    "raw_label",
+    "labels",
+    "human_labels",
+    "reviewer_labels",
+    "first_label",
+    "criterion_labels",
+    "reviewed_criteria",
+)
 _UNGATED = "were scored with min_coherence=0, so incoherent ones may be among them."
 
 
@@ -59,15 +76,9 @@ def is_positive(result: Result) -> bool | None:
 
 def golden(result: Result, label: PersonLabel | None, job: Job) -> Iterator[Record | LeftOut]:
     """Rows for `calibrate`, labelled by a person, else by the input, else by the judge."""
-    sample = result.sample
     if result.kind == "rollup" and not label and not _is_labelled(result):
         return
-    # The run's variables go with the row, so that it can be judged again.
-    row = _given(result.rubric.variables | result.rubric.criterion)
-    row |= sample.model_dump(mode="json", exclude_none=True)
-    row |= {"id": result.id} | provenance(result, label)
-    if result.is_turn:
-        row = {name: value for name, value in row.items() if name not in _LABEL_FIELDS}
+    row = _golden_row(result, label)
     job.notes[_WHOLE] += result.kind == "rollup" and result.reason != "bad_row"
     if result.reason == "bad_row":
         yield "unscored"
@@ -81,11 +92,51 @@ def golden(result: Result, label: PersonLabel | None, job: Job) -> Iterator[Reco
             yield verdict if isinstance(verdict, str) else row | verdict
 
 
+def with_criteria(
+    item: Record | LeftOut, result: Result, ratings: Ratings, by_id: Mapping[str, Ratings]
+) -> Record | LeftOut:
+    """A golden row with what reviewers said of its single criteria, and the reasons they gave."""
+    if isinstance(item, str):
+        return item
+    kept = kept_criteria(result, by_id)
+    said = {
+        "reviewed_criteria": {id: "kept" if is_kept else "broken" for id, is_kept in kept.items()},
+        "label_reasons": label_reasons(ratings, by_id),
+    }
+    return item | {name: value for name, value in said.items() if value}
+
+
+def by_criteria(
+    result: Result, by_id: Mapping[str, Ratings], job: Job
+) -> Iterator[Record | LeftOut]:
+    """A golden row of which only single criteria were reviewed. The judge's verdict is not used."""
+    decided = [said.decided for said in by_id.values() if said.decided]
+    if _is_labelled(result):
+        yield from golden(result, None, replace(job, conflicts="label"))
+    elif decided:
+        drawn = "random" if are_fair(result, by_id) else "flagged"
+        yield _golden_row(result, decided[-1]) | {"drawn": drawn}
+    else:
+        yield "reviewers_split"
+
+
+def _golden_row(result: Result, label: PersonLabel | None) -> Record:
+    # The run's variables go with the row, so that it can be judged again.
+    row = _given(result.rubric.variables | result.rubric.criterion)
+    row |= result.sample.model_dump(mode="json", exclude_none=True)
+    row |= {"id": result.id} | provenance(result, label)
+    return {k: v for k, v in row.items() if not (result.is_turn and k in _LABEL_FIELDS)}
+
+
 def without_labelled_turns(row: Row, labels: Labels) -> list[Result]:
     """A labelled conversation stands for its turns, apart from those that a person labelled."""
-    if row.cut_short or not (_is_labelled(row.result) or labels.ratings(row.result)):
+
+    def is_reviewed(result: Result) -> bool:
+        return bool(labels.ratings(result) or labels.criteria(result))
+
+    if row.cut_short or not (_is_labelled(row.result) or is_reviewed(row.result)):
         return row.results
-    return [*filter(labels.ratings, row.turns), row.result]
+    return [*filter(is_reviewed, row.turns), row.result]
 
 
 def _is_labelled(result: Result) -> bool:

@@ -10,7 +10,7 @@ import logging
 import os
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
@@ -20,7 +20,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field, TypeAdapter, ValidationError
 
 from judgekit.errors import InputError, RunStopped
-from judgekit.files import PathLike, read_text
+from judgekit.files import PathLike, not_utf8, open_text
 from judgekit.results.files import ResultSource
 from judgekit.results.model import Result, Winner
 from judgekit.values import Value, digest, first_fault
@@ -212,6 +212,26 @@ def ratings_of(labels: Iterable[PersonLabel], id: str) -> Ratings:
     return Ratings(tuple(own.values()), settlement, drawn)
 
 
+def kept_criteria(result: Result, by_id: Mapping[str, Ratings]) -> dict[str, bool]:
+    """Whether people found each criterion kept. A fault that is met is broken."""
+    return {
+        c.id: bool(said.label) != (c.weight < 0)
+        for c in result.criteria
+        if c.id in by_id and (said := by_id[c.id].decided)
+    }
+
+
+def are_fair(result: Result, by_id: Mapping[str, Ratings]) -> bool:
+    """Rules that were picked out to be corrected are no fair sample of the judge's verdicts."""
+    every = {c.id for c in result.criteria if c.applied} <= kept_criteria(result, by_id).keys()
+    return every and all(said.drawn == "random" for said in by_id.values())
+
+
+def label_reasons(ratings: Ratings, by_id: Mapping[str, Ratings]) -> tuple[str, ...]:
+    of_criteria = (f"{id}, {reason}" for id, said in by_id.items() for reason in said.reasons)
+    return (*ratings.reasons, *of_criteria)
+
+
 def topic_of(result: Result, other: Result | None = None) -> Topic:
     """`other` is the second row of a blind pair."""
     own, rubric = row_variables(result), result.rubric
@@ -303,7 +323,11 @@ def _warn_of_cut_line(file: Path, where: str) -> None:
 
 
 def _entries(path: Path) -> Iterator[PersonLabel | Undo]:
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    with open_text(path) as file:
+        if not file.encoding.startswith("utf-8"):  # The next label is added in UTF-8.
+            raise not_utf8(path)
+        lines = file.read().split("\n")
+    for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         where = f"{path}, line {number}"

@@ -14,6 +14,7 @@ from judgekit import InputError
 from judgekit.calibration.model import load_calibration
 from judgekit.cli.main import main
 from judgekit.results.labels import PersonLabel, save_label, subject_of, topic_of
+from tests.support import chats as review
 from tests.support.criteria import LOST, PRICE, PRICES, PROMPT, REPORT, TRIGGER, rule_judge
 from tests.support.golden import with_states
 from tests.support.judges import asked
@@ -260,6 +261,27 @@ def test_a_calibration_is_refused_where_it_was_made_with_another_head_or_never_a
         judgekit.gate(
             judgekit.score(rules, chats(), judge=leaning(2.0)), calibration=found, min_pass_rate=0.5
         )
+
+
+def test_a_golden_set_keeps_the_labels_and_reasons_that_reviewers_gave_to_single_rules(rules):
+    results = judgekit.score(rules, chats(label=lambda _: None), judge=leaning(0.0))
+    write_results(Path("r.jsonl"), results)
+    for number, result in enumerate(results):
+        if number % 12 == 1:
+            review.label("r.jsonl", result, False, criterion="lost-bag", reason="Filed where?")
+        if number % 24 != 1:
+            review.label("r.jsonl", result, result.passed and number % 12 != 1)
+    summary = judgekit.export("r.jsonl", "g.jsonl", format="golden", people_only=True)
+    assert summary.written == summary.labelled_by_people == len(results)
+    rows = [json.loads(line) for line in Path("g.jsonl").read_text().splitlines()]
+    assert ("label" in rows[1], rows[13]["label"]) == (False, False)
+    for row in (rows[1], rows[13]):
+        assert row["reviewed_criteria"] == {"lost-bag": "broken"}
+        assert row["label_reasons"] == ["lost-bag, qa: Filed where?"]
+    direct = judgekit.calibrate(rules, "r.jsonl")
+    exported = judgekit.calibrate(rules, "g.jsonl", judge=leaning(0.0))
+    assert exported.worst_question == direct.worst_question
+    assert exported.worst_question.missed == 5
 
 
 def test_a_reviewers_labels_name_the_worst_question_in_the_output_and_the_report(rules):

@@ -46,3 +46,10 @@ def test_a_golden_set_and_a_table_keep_every_reviewers_label(export):
         ("TIE", "true"),
         ("", "false"),
     ]
+
+
+def test_labels_that_were_joined_into_utf16_are_refused_since_new_ones_are_added_in_utf8(export):
+    labels = Path("r.labels.jsonl")
+    labels.write_text(labels.read_text(), encoding="utf-16")
+    with pytest.raises(judgekit.InputError, match="Save it as UTF-8"):
+        export("csv")
