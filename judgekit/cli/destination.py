@@ -45,10 +45,10 @@ class Destination:
         """The input was read to its end."""
         self._write_held(last=True)
 
-    def break_off(self, *, failed: bool) -> None:
-        """If a row that said it was the last was not, an unscored one after it says so."""
+    def break_off(self) -> None:
+        """The input had not ended. If a row said that it was the last, an unscored one follows."""
         self._write_held()
-        if self._last_so_far and (failed or self._rows.read > self._writer.written):
+        if self._last_so_far:
             id, why = f"row {self._writer.written + 1}", "The run broke off at this row."
             self._held = [not_run(id, self._last_so_far, why)]
             self._write_held()

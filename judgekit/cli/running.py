@@ -98,12 +98,12 @@ async def _drain(
                 tally.add(Row(graded.result, graded.turns))
                 if destination:
                     destination.add(graded.results)
-        except BaseException as error:
+        except BaseException:
             if destination:
-                destination.break_off(failed=isinstance(error, Exception))
+                destination.break_off()
             raise
         if destination and stop:
-            destination.break_off(failed=True)
+            destination.break_off()
         elif destination:
             destination.end()
     return last, stop, first_row

@@ -84,6 +84,8 @@ def layout_of(row: Fields, sample: Sample, formats: Iterable[str]) -> Layout:
     used = {normal(name) for path in paths for name in (path, path.partition(".")[0])}
     used.update(map(normal, (*found["tools"], "tools" * bool(found["tools"]))))
     used.add("raw_label" * has_raters)
+    taken = {column for names in found.values() for column in names}
+    used.update(normal(name) for name, origin in row.origins.items() if origin in taken)
     others = [n for n, value in extra.items() if not is_blank(value) and normal(n) not in used]
     return Layout(
         tuple(dict.fromkeys(filter(None, (*formats, *row.formats)))),

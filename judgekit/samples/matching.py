@@ -29,6 +29,14 @@ _BREAKS = "\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NON-JOINER}"
 _OPTIONAL = regex.compile(
     rf"[\p{{DI}}--[{_BREAKS}]]|[[\p{{Mn}}\p{{Lm}}]&&[\p{{scx=Arabic}}\p{{sc=Hebrew}}]]", regex.V1
 )
+# What Arabic and Hebrew join to the front of a word, by the fewest letters that the word needs.
+# Before a shorter one, a preposition more often spells another word.
+_JOINED = (
+    (1, "و?(?:[بك]?ال|لل)?|ו?ה?"),  # noqa: RUF001
+    (3, "[وف]?(?:[بك]?ال|لل|[بكل])?|ו?(?:כ?ש)?(?:[בכל]|מ?ה)?"),  # noqa: RUF001
+    (4, "ו?(?:כ?ש)?מ"),  # noqa: RUF001
+)
+_ARTICLE = "ال"
 _UNIT_PATTERNS = {
     "words": rf"{_IDEOGRAPHIC}|{_RUN_ON}+"
     rf"|{_LETTER}++(?:(?:[{_APOSTROPHES}\-\xad\u200c\u200d]|(?<=\d)[.,](?=\d)){_LETTER}++)*",
@@ -46,6 +54,11 @@ def find_word(phrase: str, text: str) -> list[Span]:
     body = regex.sub(f"[{_APOSTROPHES}]", f"[{_APOSTROPHES}]", body)
     if regex.match(r"\p{Hangul}", phrase):
         body = rf"(?<!\p{{Hangul}}){body}"
+    elif regex.match(r"[\p{Arabic}\p{Hebrew}]", phrase):
+        joined = "|".join(forms for least, forms in _JOINED if len(words[0]) >= least)
+        if phrase.startswith(_ARTICLE):  # After "for", the article loses its first letter.
+            body = f"(?:{body[0]}|{_ARTICLE[1]}){body[1:]}"
+        body = f"(?<=(?<!{_LETTER})(?:{joined})){body}"
     elif regex.match(_LETTER, phrase, regex.V1):
         body = f"(?<!{_NOT_KOREAN}){body}"
     if regex.match(_NOT_KOREAN, phrase[-1], regex.V1):

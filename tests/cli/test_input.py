@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+import judgekit
 from judgekit.cli.main import main
-from tests.support.judges import judge_server
+from tests.support.judges import FakeJudge, judge_server
 from tests.support.server import completion
 
 PAIR = """---
@@ -154,3 +155,18 @@ def test_two_files_of_agents_are_compared_on_their_calls(judge):
         {"prompt": "Cancel.", "response": cancelling(12)},
     )
     assert all(f"Order {order} is off." in judge.asked[0] for order in (12, 21))
+
+
+def test_a_requests_field_that_the_judge_gets_is_not_said_to_be_left_out(judge):
+    asked = {"contents": [{"role": "user", "parts": [{"text": "Open?"}]}], "model": "m"}
+    reply = {"candidates": [{"content": {"parts": [{"text": "Until six."}]}}]}
+    said = judge("score single.jinja", {"request": asked, "response": reply}).stderr
+    assert "Not shown to the judge: 'model'." in " ".join(said.split())
+
+
+def test_a_simulated_user_is_not_offered_as_the_assistants_persona():
+    turns = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello."}]
+    row = {"scenario": "A greeting", "turns": turns, "persona": {"name": "Ann"}}
+    with pytest.raises(judgekit.InputError, match="needs `persona`") as refusal:
+        judgekit.score("persona-qa", [row], judge=FakeJudge(None))
+    assert "--map" not in str(refusal.value)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import signal
 import subprocess
 import sys
 import tracemalloc
@@ -77,7 +78,7 @@ def test_a_stream_that_broke_off_is_not_complete():
     )
 
 
-def piped_with_pauses(*chunks):
+def piped_with_pauses(*chunks, interrupt=False):
     """The output of a real pipe that goes on, or closes, only once every row has its result."""
     with judge_server(lambda _: completion("80", [{"80": 1}])) as server:
         line = [sys.executable, "-m", "judgekit", "score", "mine.jinja", "-", "--judge=openai:m"]
@@ -88,6 +89,9 @@ def piped_with_pauses(*chunks):
                 client.stdin.write(chunk)
                 client.stdin.flush()
                 lines += [client.stdout.readline() for _ in range(chunk.count('"id"'))]
+            if interrupt:
+                client.send_signal(signal.SIGINT)
+                client.wait(60)
             client.stdin.close()
             return [*lines, *client.stdout]
 
@@ -105,6 +109,12 @@ def test_a_stream_that_breaks_off_after_a_pause_is_not_complete():
     assert [json.loads(line)["reason"] for line in lines] == [None, None, "not_run"]
     assert not passes(lines)
     assert "1 of 3 rows are unfinished" in gate("tried.jsonl", min_pass_rate=0).checks[0].message
+
+
+def test_a_stream_that_is_interrupted_in_a_pause_is_not_complete():
+    lines = piped_with_pauses(as_lines(rows(2)), interrupt=True)
+    assert [json.loads(line)["reason"] for line in lines] == [None, None, "not_run"]
+    assert not passes(lines)
 
 
 def test_the_closing_line_of_an_earlier_release_is_no_repeat():

@@ -141,6 +141,14 @@ def test_answers_that_were_left_out_are_counted():
     assert "cancelled" in next(read_samples(tasks())).notices[0]
 
 
+def test_a_pending_records_unmarked_answers_give_no_label():
+    record = {"fields": ROW, "responses": {"clear": [{"value": "yes", "user_id": "u"}]}}
+    rows = [record | {"status": status} for status in ("completed", "pending")]
+    done, pending = read_samples(saved("records.jsonl", rows))
+    assert (done.sample.label, pending.sample.label) == (True, None)
+    assert "may be drafts" in pending.notices[0]
+
+
 def test_a_rating_is_read_out_of_its_cell():
     rows = [ROW | {"rating": [{"rating": stars}]} for stars in (1, 5)]
     found = read_samples(as_csv(*rows), columns={"label": "rating"})

@@ -328,7 +328,7 @@ def test_the_persona_of_a_simulated_user_is_not_the_assistants(columns):
     said = [*ASKED, bot(NINE, retrieval_context=["It sails at nine."])]
     row = {"scenario": "A trip", "turns": said, "persona": {"name": "Ann"}, "context": None}
     sample = read(row, columns=columns)
-    assert (sample.persona, sample.extra["user_persona"]) == (None, {"name": "Ann"})
+    assert (sample.persona, sample.extra["simulated_user"]) == (None, {"name": "Ann"})
     assert sample.context == "It sails at nine."
     assert read(row | {"chatbot_role": "A clerk"}, columns=columns).persona == "A clerk"
 

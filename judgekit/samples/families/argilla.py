@@ -11,6 +11,7 @@ from judgekit.samples.records import Record, plain
 
 _UNSUBMITTED = "Answers that are drafts or were discarded give no label."
 _NO_STATUS = "The export does not say which answers were submitted. One with flatten=True does."
+_PENDING = f"A pending record's answers may be drafts, and give no label. {_NO_STATUS}"
 
 
 def _records(first: Json, records: Iterator[Record]) -> Iterator[Record] | None:
@@ -32,11 +33,14 @@ def _submitted(record: Record) -> Record:
     for name in [name for name in row if str(name).endswith(".responses")]:
         statuses = _cells(row.get(f"{name}.status"))
         left_out = {i for i, status in enumerate(statuses) if status in ("draft", "discarded")}
+        if not any(statuses) and row.get("status") == "pending":  # Too few were submitted.
+            left_out = set(range(len(_cells(row[name]))))
+            notices |= dict.fromkeys([_PENDING] if left_out else [])
+        elif left_out or (_cells(row[name]) and not any(statuses)):
+            notices[_UNSUBMITTED if left_out else _NO_STATUS] = None
         for column in {name, f"{name}.users", f"{name}.status"} & row.keys():
             row[column] = [v for i, v in enumerate(_cells(row[column])) if i not in left_out]
         answers[name] = row[name]
-        if left_out or (row[name] and not any(statuses)):
-            notices[_UNSUBMITTED if left_out else _NO_STATUS] = None
     return with_answers(replace(record, data=row, notices=tuple(notices)), answers)
 
 

@@ -30,7 +30,7 @@ def _conversation(row: Fields, turns: list[Json]) -> None:
         path = "context + " * bool(given) + "turns.retrieval_context"
         row.take("context", path, found, replace=True)
     if "scenario" in row and "persona" in row and "persona" not in row.origins:
-        row["user_persona"] = row.pop("persona")
+        row["simulated_user"] = row.pop("persona")
     for name in ("chatbot_role", "chatbotRole"):
         row.take("persona", name)
 
