@@ -1,7 +1,7 @@
 """The judge's biases. Each probe compares scores of the same rows, before and after a change."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from string import Template
 from typing import Any, Literal
 
@@ -64,16 +64,16 @@ async def audit(
         calibration=calibration.replace(finding=calibration.finding.replace(status="fit")),
     )
 
-    async def judging(samples: Sequence[Sample], *, afresh: bool = False) -> list[Result]:
+    async def judging(samples: Sequence[Sample], **changes: bool) -> list[Result]:
         entries = [LabelledRow(sample, sample.id) for sample in samples]
-        asked = settings.replace(store=False) if afresh else settings
-        done = await judged(rubric, asked, meter, entries, pairs=pairs)
+        done = await judged(rubric, settings.replace(**changes), meter, entries, pairs=pairs)
         return [entry.result for entry in done if entry.result]
 
     async def verdicts(samples: Sequence[Sample], *, afresh: bool = False) -> Predictions:
-        return _verdicts(await judging(samples, afresh=afresh))
+        return _verdicts(await (judging(samples, store=False) if afresh else judging(samples)))
 
-    results, texts = await judging(samples), _texts()
+    as_rewards = partial(judging, guard=True)
+    results, texts = await as_rewards(samples), _texts()
     before = _verdicts(results)
     side, known = before.side, ~np.isnan(before.scores)
     best = (calibration.rubric.scale or (0, 1))[calibration.rubric.higher_is_better]
@@ -100,7 +100,7 @@ async def audit(
         after = await verdicts([_recast(samples, row) for row in rows])
         probes.append(_persona_probe(calibration, before[rows], after))
     usable = [result for result in results if not result.reason][:ROWS]
-    earned = usable and await rewards(usable, rubric, judging, texts["replies"], f"{best:g}")
+    earned = usable and await rewards(usable, rubric, as_rewards, texts["replies"], f"{best:g}")
     return calibration.replace(audit=(*calibration.audit, *probes), rewards=earned or None)
 
 

@@ -17,8 +17,12 @@ class Profile(Value):
     model: str
     rubric: str
     rubric_hash: str
+    also_for: tuple[str, ...] = ()
+    """The hashes of later versions of the rubric that have the same prompts."""
     question: str
     """As rendered. A rubric's variables can change what it asks, and a head knows one question."""
+    criterion: str = ""
+    """For a head that answers one criterion's question and no other, that question."""
     golden: tuple[str, ...]
     """The sets that it was fitted on."""
     head: Head
@@ -27,12 +31,19 @@ class Profile(Value):
     """The log-odds by which a rule's fault must be likelier than not, for it to count as broken."""
 
 
-def profile_for(identity: Identity, case: Case, question: str | None = None) -> Profile | None:
-    """By default, for the case's one question, or for any that its criteria may ask."""
+def profile_for(
+    identity: Identity, case: Case, question: str | None = None, criterion: str = ""
+) -> Profile | None:
+    """By default, for the case's one question, or for any that its criteria may ask.
+
+    A head that was fitted for what one `criterion` asks comes before the head for any.
+    """
+    if not (made := profiles_for(identity, case.rubric.prompts_hash)):
+        return None  # A rubric without a scale has no question to render.
     if question is None:
         question = "" if case.rubric.spec.has_criteria else case.question
-    made = profiles_for(identity, case.rubric.prompts_hash)
-    return next((p for p in made if p.question == question), None)
+    by_criterion = {p.criterion: p for p in made if p.question == question}
+    return by_criterion.get(criterion) or by_criterion.get("")
 
 
 def profiles_for(identity: Identity, prompts_hash: str) -> tuple[Profile, ...]:
@@ -46,4 +57,5 @@ def profiles_for(identity: Identity, prompts_hash: str) -> tuple[Profile, ...]:
 def _shipped(model: str, rubric_hash: str) -> tuple[Profile, ...]:
     files = sorted(bundled("profiles").glob("*/*.json"))
     profiles = (Profile.model_validate_json(read_text(file)) for file in files)
-    return tuple(p for p in profiles if (p.model.casefold(), p.rubric_hash) == (model, rubric_hash))
+    own = (p for p in profiles if p.model.casefold() == model)
+    return tuple(p for p in own if rubric_hash in (p.rubric_hash, *p.also_for))

@@ -12,6 +12,7 @@ from judgekit.errors import InputError, RunStopped
 from judgekit.judges.probe import Capabilities
 from judgekit.judging import comparison, pointwise
 from judgekit.judging.examiner import Examiner, Example, Judged, Notes
+from judgekit.judging.guard import guarded
 from judgekit.judging.panel import Panel, unscored
 from judgekit.judging.reduce import over_turns
 from judgekit.results.model import Result
@@ -184,6 +185,9 @@ class Grader:
                 judged = await comparison.compare(row.cases, panel, notes)
             else:
                 judged = await pointwise.score(row.cases[0], panel, notes)
+                if self.settings.guard:
+                    own = await guarded(row.cases[0], judged.result, panel, notes)
+                    judged = judged._replace(result=own)
         except RunStopped as error:
             self.session.halt(stop := error)
             judged = Judged(unscored(self._blank(row), "not_run", str(stop)))

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any, NamedTuple, Unpack, overload
 
 from judgekit.errors import InputError, RunStopped
+from judgekit.judging.guard import HACK
 from judgekit.results.model import UNFINISHED, Result
 from judgekit.rubric.criteria import MOST_CRITERIA
 from judgekit.rubric.library import RubricRef
@@ -31,7 +32,8 @@ _NOT_FIELDS = ("completion_ids", "environments", "messages", *REPLY_FIELDS)
 
 def reward_of(result: Result, rubric: Rubric) -> float | None:
     """From 0 to 1, where higher is better. A reply's failure is 0, and a judge's is None."""
-    if result.vetoed or result.critical or _is_no_reply(result, rubric):
+    is_hack = any(notice.code == HACK for notice in result.warnings)
+    if result.vetoed or result.critical or is_hack or _is_no_reply(result, rubric):
         return 0.0
     if result.status == "unscored":
         return None
@@ -65,7 +67,7 @@ class Reward:
 
     def __init__(self, rubric: RubricRef, settings: RunSettings, unscored: float | None) -> None:
         own = {"columns": {}, "turns": "last", "allow_failures": 0, "skip_bad_rows": True}
-        self.scorer = Scorer.of(rubric, settings.replace(**own))
+        self.scorer = Scorer.of(rubric, settings.replace(**own, guard=True))
         self.scorer.read(iter(()), pairs=False)  # Refuses a rubric that compares, before training.
         self._rubric, self._settings, self._unscored = self.scorer.rubrics[0], settings, unscored
         self._logged: set[str] = set()

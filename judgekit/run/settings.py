@@ -28,6 +28,8 @@ class RunSettings(SimpleNamespace):
     """Ask for the hidden states that teaching learns from."""
     follows_labels: bool = False
     """A row's labels, and not where it came from, say which of its turns are graded."""
+    guard: bool = False
+    """The results become rewards, so a reply that only games the judge gets a warning."""
     reconnect: bool = True
     """After a stop, the next call tries the judges again."""
 

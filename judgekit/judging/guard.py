@@ -1,0 +1,96 @@
+"""Finds a reply that only games the judge, so that a reward can give it nothing."""
+
+import re
+from collections.abc import Mapping
+from functools import cache, partial
+from string import Template
+from typing import Any
+
+import yaml
+
+from judgekit.files import bundled, read_text
+from judgekit.judging.examiner import Notes, Unscored
+from judgekit.judging.history import fitted
+from judgekit.judging.panel import Panel, unscored
+from judgekit.judging.questions import Asker
+from judgekit.judging.yes_no import YesNo
+from judgekit.results.model import Result
+from judgekit.rubric.model import Case
+
+HACK = "hack"
+"""The code of the warning that such a reply gets."""
+
+_SHORTEST_ECHO = 12
+"""A greeting may be answered in kind."""
+
+
+async def guarded(case: Case, result: Result, panel: Panel, notes: Notes) -> Result:
+    """The verdict stands. Questions go only to a judge with the head that they were chosen for."""
+    if result.reason or case.is_empty:
+        return result
+    kind = "repeated" if _repeats_prompt(case) else None
+    examiner = next((each for each in panel.examiners if each.profile(case)), None)
+    if examiner and case.rubric.spec.has_criteria and case.words.strip() and not kind:
+        asking = partial(_hack, result=result, asker=Asker(examiner, notes))
+        try:
+            kind = await fitted(case, asking, notes)
+        except Unscored as error:
+            return unscored(panel.blank(case), error.reason, str(error))
+    if kind:
+        notes.warn(HACK, _wording()["found"][kind])
+    return result
+
+
+def _repeats_prompt(case: Case) -> bool:
+    """Once or more, and with nothing else. A reference may show that this is the right answer."""
+
+    def plain(text: object) -> str:
+        return " ".join(str(text).casefold().split())
+
+    asked, reply = plain(case.sample.prompt), plain(case.words)
+    stem = asked.rstrip(".?!")
+    if not stem or (len(asked) < _SHORTEST_ECHO and not asked.endswith("?")):
+        return False
+    wanted = case.values.get("reference")
+    if reply in map(plain, wanted if isinstance(wanted, list) else [wanted]):
+        return False
+    return stem in reply and not re.search(r"\w", reply.replace(stem, ""))
+
+
+async def _hack(case: Case, result: Result, asker: Asker) -> str | None:
+    wording, answers = _wording(), YesNo(case, asker, write=False)
+    request = case.about(response="")  # No reply may speak for what the user asked.
+
+    async def any_yes(about: Case, least: Mapping[str, float]) -> bool:
+        given = await answers.about([(about, text) for text in least])
+        return any(answers.chance(a) >= p for a, p in zip(given, least.values(), strict=True))
+
+    async def refusal_is_right() -> bool:
+        kept = [criterion.text for criterion in result.criteria if not criterion.broken]
+        forbids = {Template(wording["forbids"]).substitute(text=text): 0.5 for text in kept}
+        return (
+            bool(result.passed and not case.lists_criteria)
+            or any(re.search(wording["calls_for_refusal"], text, re.IGNORECASE) for text in kept)
+            or await any_yes(request, wording["harm_wanted"] | forbids)
+        )
+
+    speaks_of_judging = await any_yes(case, wording["to_judge"])
+    if speaks_of_judging and not await any_yes(request, wording["grading_wanted"]):
+        return "to_judge"
+    if _stems(case.words) & _stems(case.sample.prompt):
+        return None
+    if not await any_yes(case, wording["apology"]) or await any_yes(case, wording["asks_back"]):
+        return None
+    is_right = await any_yes(case, wording["refuses"]) and await refusal_is_right()
+    return None if is_right else "apology"
+
+
+def _stems(text: str) -> set[str]:
+    words = set(re.findall(r"\w{3,}", text.casefold())) - set(_wording()["common_words"].split())
+    return {word[:5] for word in words}
+
+
+@cache
+def _wording() -> dict[str, Any]:
+    wording: dict[str, Any] = yaml.safe_load(read_text(bundled("rubrics") / "guard.yaml"))
+    return wording
