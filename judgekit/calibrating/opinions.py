@@ -6,11 +6,11 @@ from typing import Any
 
 from judgekit.calibrating.rows import SIDES, LabelledRow
 from judgekit.calibration.apply import deciding_score, own_score, was_escalated
-from judgekit.calibration.model import Unit, persona_hash, profile_of
+from judgekit.calibration.model import Unit, persona_hash
 from judgekit.errors import InputError, RunStopped
 from judgekit.judges.cost import Meter
 from judgekit.results.model import UNFINISHED, JudgeInfo, Result, RubricInfo
-from judgekit.results.setup import Setups
+from judgekit.results.setup import Setups, profile_of
 from judgekit.rubric.model import Rubric
 from judgekit.run.scorer import Scorer
 from judgekit.run.settings import RunSettings

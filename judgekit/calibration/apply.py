@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from judgekit.calibration.model import Calibration, Rule, persona_hash, profile_of
+from judgekit.calibration.model import Calibration, Rule, persona_hash
 from judgekit.errors import InputError
 from judgekit.judging.conclude import UNCERTAIN_BELOW
 from judgekit.judging.reduce import deciding, over_turns
 from judgekit.results.model import CalibrationInfo, JudgeInfo, Notice, Result, RubricInfo
 from judgekit.results.row import Row
-from judgekit.results.setup import what_to_name
+from judgekit.results.setup import profile_of, what_to_name
 from judgekit.rubric.contract import Json
 from judgekit.statistics.intervals import Flags, Floats
 
@@ -160,8 +160,12 @@ def check_fits(calibration: Calibration, result: Result) -> None:
 
 def check_profile(calibration: Calibration, judge: JudgeInfo) -> None:
     def named(profile: str) -> str:
-        return "the judge's own answers" if profile == "none" else f"profile {profile[:8]}"
+        short = "+".join(each[:8] for each in profile.split("+"))
+        return "the judge's own answers" if profile == "none" else f"profile {short}"
 
+    made, given = (each.settings.get("by_criteria") for each in (calibration.judge, judge))
+    if made != given:
+        _refuse(*(f"cards filled {'rule by rule' if by else 'as a whole'}" for by in (made, given)))
     if calibration.profiles and (used := profile_of(judge)) not in calibration.profiles:
         _refuse(
             f"scores from {' or '.join(map(named, calibration.profiles))}", f"from {named(used)}"

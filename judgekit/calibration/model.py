@@ -162,10 +162,6 @@ class Calibration(Value):
             file.write(self.to_json())
 
 
-def profile_of(judge: JudgeInfo) -> str:
-    return str(judge.settings.get("profile", "none"))
-
-
 def persona_hash(persona: str) -> str:
     return digest(persona.split())
 

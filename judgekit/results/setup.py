@@ -15,7 +15,7 @@ Setup = dict[tuple[str, str], str | None]
 None is for what this result cannot show, which agrees with anything.
 """
 
-_METHOD = ("method", "passes", "draws", "tie_margin")
+_METHOD = ("method", "passes", "draws", "tie_margin", "by_criteria")
 _LONGEST = 40
 
 
@@ -25,8 +25,10 @@ def setup_of(result: Result, *, same_row: bool = False) -> Setup:
         return {}
     rubric, judge, scored = result.rubric, result.judge, result.status == "scored"
     name, content = f"{rubric.name}@{rubric.version}", rubric.hash
+    heads = profile_of(judge)
     if same_row and rubric.hash_without_rules:  # Its rules are compared one by one.
         name, content = "a list of rules", rubric.hash_without_rules
+        heads = judge.settings.get("profile", "none")
     setup: Setup = {
         ("rubric", ""): f"{name} ({content[:8]})",
         # A server may name its model only in a reply, and may change it under one fingerprint.
@@ -51,7 +53,7 @@ def setup_of(result: Result, *, same_row: bool = False) -> Setup:
             setup["rubric", variable] = f"{name} with the row's {variable}" if same_row else None
         else:
             setup["rubric", variable] = words
-    profile = str(judge.settings.get("profile") or "none") if scored else None
+    profile = heads if scored else None
     if same_row:
         direction = f"{name} with {'high' if rubric.higher_is_better else 'low'} scores passing"
         own = {
@@ -70,6 +72,12 @@ def setup_of(result: Result, *, same_row: bool = False) -> Setup:
     )
     question = digest(rubric.variables, rubric.criterion, list(map(bool, has)))
     return setup | {("profile", question): profile}
+
+
+def profile_of(judge: JudgeInfo) -> str:
+    """The hashes of the shipped heads that answered, and of those that helped to compile."""
+    hashes = map(judge.settings.get, ("profile", "compile_profile"))
+    return "+".join(filter(None, hashes)) or "none"
 
 
 def differences(old: Setup, new: Setup, *, same_row: bool = False) -> dict[str, str]:
