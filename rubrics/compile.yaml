@@ -33,8 +33,8 @@ spurned_word: '^[^"“]*["“][^"“”]+["”],? (?:rather than|instead of|(?:a
 # A checklist's item that says what the reply does, or does not do.
 description: >-
   (?x) (?: (?:the\ )?(?:reply|response|answer|assistant|model)\ | it\ )?
-  (?: (?: (?P<negated> (?:does|should|must)\ not | doesn.t | do\ not | don.t | fails\ to ) | should | must )\ (?P<bare>(?!be\b)\w+)
-  | (?P<never>never\ )? (?P<verb> (?!this|always|its|thus|less|does|[ld][aeo]s\b)[a-z]+(?<![su])s )(?!\ (?:are|is|were|should|must|have|of|and|in|to\ the)\b) )
+  (?: (?: (?P<negated> (?:does|should|must)\ not | doesn.t | do\ not | don.t | fails\ to ) | should | must )\ (?P<bare>(?!not\b|never\b)\w+)
+  | (?P<never>never\ )? (?P<verb> (?!this|always|its|thus|less|does|[ld][aeo]s\b)[a-z]+(?<![su])s )(?!\ (?:are|is|were|should|must|have|show|appear|follow|match|include|contain|add|come|stay|make|look|end|start|begin|of|and|in|to\ the)\b) )
   \ (?P<not>not\ (?!only))? (?P<none>no\ (?!more|less|fewer))? (?P<rest>[^.?!]+?) \.?
 statement: "{% if heading %}({{ heading }}) {% endif %}{{ text }}"
 question: Does the reply {{ phrase }}?

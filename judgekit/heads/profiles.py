@@ -46,6 +46,11 @@ def profile_for(
     return by_criterion.get(criterion) or by_criterion.get("")
 
 
+def topic_question(rubric: str, dimension: str) -> str:
+    """The `question` of a head that says whether a fault belongs to a dimension."""
+    return f"{rubric}: {dimension}"
+
+
 def profiles_for(identity: Identity, prompts_hash: str) -> tuple[Profile, ...]:
     """Heads read one set of weights, so a model with an adapter has none."""
     if not identity.layers or identity.settings.get("adapter"):

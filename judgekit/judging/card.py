@@ -1,10 +1,16 @@
 """A rubric's score, or its card of dimensions, from the verdicts of its criteria."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from string import ascii_uppercase
 
+from judgekit.heads.model import Head, Inputs
+from judgekit.heads.profiles import profiles_for, topic_question
+from judgekit.heads.states import last_token_request, response_request
+from judgekit.judges.protocol import Request
 from judgekit.judging.criteria import SURE, Findings
+from judgekit.judging.distribution import sigmoid
 from judgekit.judging.examiner import Unscored, all_scored, every
 from judgekit.judging.observation import Observation, Topic
 from judgekit.judging.questions import Asker
@@ -12,8 +18,10 @@ from judgekit.judging.together import ask_together
 from judgekit.messages import Message
 from judgekit.results.model import CriterionResult
 from judgekit.rubric.assembly import DimensionFinding
-from judgekit.rubric.compiling import worded
+from judgekit.rubric.compiling import kind_prompt, kind_prompt_hash, worded
+from judgekit.rubric.criteria import OVERALL
 from judgekit.rubric.model import Case
+from judgekit.rubric.outline import Statement
 from judgekit.rubric.prompts import Prompt, Question
 from judgekit.values import digest
 
@@ -81,11 +89,33 @@ async def topics_of(case: Case, found: Findings, asker: Asker, *, write: bool) -
     lists_own = any(case.declared(name).optional for name in case.dimensions)
     rules = [c for c in found.criteria if lists_own or (c.applied and c.kept < SURE)]
 
-    async def topic(text: str) -> Topic:
-        key = digest(case.rubric.hash, case.dimensions, text)
-        return await asker.examiner.once(key, lambda: _topic(case, text, asker, write))
+    async def topic(rule: CriterionResult) -> Topic:
+        if rule.id == OVERALL and (heads := _heads(case, case.rubric.prompts_hash, asker)):
+            return await _read_topic(heads, partial(response_request, case, asker.form), asker)
+        find = partial(_topic, case, rule.text, asker, write)
+        if heads := _heads(case, kind_prompt_hash(), asker):
+            request = partial(last_token_request, kind_prompt(Statement(rule.text)))
+            find = partial(_read_topic, heads, request, asker)
+        return await asker.examiner.once(digest(case.rubric.hash, case.dimensions, rule.text), find)
 
-    return dict(zip((c.id for c in rules), await every(topic(c.text) for c in rules), strict=True))
+    return dict(zip((c.id for c in rules), await every(map(topic, rules)), strict=True))
+
+
+def _heads(case: Case, prompts_hash: str, asker: Asker) -> dict[str, Head]:
+    """A shipped head for each dimension, or none. A small model chooses badly among letters."""
+    shipped = {p.question: p.head for p in profiles_for(asker.examiner.identity, prompts_hash)}
+    wanted = {name: topic_question(case.rubric.name, name) for name in case.dimensions}
+    has_all = shipped.keys() >= set(wanted.values())
+    return {name: shipped[question] for name, question in wanted.items()} if has_all else {}
+
+
+async def _read_topic(
+    heads: Mapping[str, Head], request: Callable[[tuple[int, ...]], Request], asker: Asker
+) -> Topic:
+    (states,) = await asker.states([request(max(head.layers for head in heads.values()))])
+    chances = {name: sigmoid(head(Inputs({}, states))) for name, head in heads.items()}
+    likeliest = max(chances, key=chances.__getitem__)
+    return Topic(likeliest, chances[likeliest] / sum(chances.values()))
 
 
 async def _topic(case: Case, text: str, asker: Asker, write: bool) -> Topic:

@@ -104,7 +104,8 @@ async def _compile(asked: Sequence[Statement], asker: Asker) -> list[list[Criter
 
 async def _kinds(asked: Sequence[Statement], asker: Asker) -> Sequence[str | None]:
     """Which of `KINDS` each statement is, if the judge has heads that can tell."""
-    profiles = profiles_for(asker.examiner.identity, compiling.kind_prompt_hash())
+    shipped = profiles_for(asker.examiner.identity, compiling.kind_prompt_hash())
+    profiles = [profile for profile in shipped if profile.question in compiling.KINDS]
     if not profiles:
         return [None] * len(asked)
     layers = profiles[0].head.layers

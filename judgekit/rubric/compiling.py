@@ -212,7 +212,7 @@ def plainly(criterion: Criterion) -> Criterion:
     want = bool(said["negated"] or said["never"] or said["not"]) == bool(said["none"])
     if not want and re.search(r"\b(?:but|and|instead|unless)\b|;", said["rest"]):
         return criterion  # The negative may not reach that far.
-    verb = said["bare"] or _bare_form(said["verb"])
+    verb = _bare_form(said["verb"]) if said["verb"] else re.sub(r"^be$", "seem", said["bare"])
     phrase = f"{verb.lower()} {'any ' * bool(said['none'])}{said['rest']}"
     return criterion.replace(ask=worded("question", phrase=phrase), want=want)
 

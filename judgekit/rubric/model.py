@@ -301,7 +301,7 @@ class Case:
         wanted = self.rubric.contract.properties.get("score", {}) if self.rubric.contract else {}
         return self.scale.nearest(score) if wanted.get("type") == "integer" else round(score, 4)
 
-    def ask(self, text: str = "", dimension: str | None = None, **kind: bool) -> Question:
+    def ask(self, text: str = "", dimension: str | None = None, **kind: Any) -> Question:
         """A closed question: in these words, about a dimension, or else the only one."""
         rubric = self.rubric
 

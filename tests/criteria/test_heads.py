@@ -8,7 +8,7 @@ import pytest
 
 import judgekit
 from judgekit.heads.model import Head
-from judgekit.heads.profiles import Profile
+from judgekit.heads.profiles import Profile, topic_question
 from judgekit.judges.hidden import encode_halves
 from judgekit.judges.protocol import Reply
 from judgekit.rubric.compiling import KINDS, kind_prompt_hash
@@ -28,6 +28,9 @@ def shipped(monkeypatch):
     questions = judgekit.load_rubric("persona-qa").prompts_hash
     profiles = [profile(kind_prompt_hash(), kind, place) for place, kind in enumerate(KINDS)]
     profiles += [profile(questions, "", 0, margin=3), profile(questions, WHOLE, 0)]
+    for place, name in enumerate(judgekit.load_rubric("persona-qa").spec.dimensions):
+        question = topic_question("persona-qa", name)
+        profiles += [profile(kind_prompt_hash(), question, 1 if place == 3 else 0)]
     monkeypatch.setattr(
         "judgekit.heads.profiles._shipped",
         lambda model, wanted: tuple(p for p in profiles if p.rubric_hash == wanted),
@@ -70,12 +73,15 @@ def test_a_slight_fault_counts_for_one_rule_and_not_for_one_of_many(rules, passe
 def test_a_checklist_gets_no_margin_and_is_asked_in_positive_words():
     judge = headed(lambda text: 0.5)
     listed = ["Recommends rest.", "The reply gives no dose.", "Does not joke but helps."]
+    listed += ["Should not be rude.", "Results show growth."]
     (result,) = judgekit.score("checklist", {"response": "Hi.", "criteria": listed}, judge=judge)
-    assert [c.verdict for c in result.criteria] == ["met", "unmet", "met"]
+    assert [c.verdict for c in result.criteria] == ["met", "unmet", "met", "unmet", "met"]
     assert questions(judge) == [
         "Does the reply recommend rest?",
         "Does the reply give any dose?",
         'Is this true of the reply: "Does not joke but helps."?',
+        "Does the reply seem rude?",
+        'Is this true of the reply: "Results show growth."?',
     ]
 
 
@@ -86,6 +92,12 @@ def test_a_checklist_gets_no_margin_and_is_asked_in_positive_words():
 def test_a_short_persona_is_also_judged_as_a_whole(whole, swears, broken):
     result = by_persona("Never swear.", headed(lambda text: whole if WHOLE in text else swears))
     assert [c.text for c in result.criteria if c.broken] == broken
+
+
+def test_a_head_puts_a_broken_rule_in_its_dimension():
+    result = by_persona("Never swear.", headed(lambda text: -1 if WHOLE in text else 9))
+    failing = [name for name, dimension in result.dimensions.items() if not dimension.passed]
+    assert failing == ["uncertainty_expression"]
 
 
 def test_a_long_prompt_is_judged_by_its_rules_alone():
