@@ -1,4 +1,4 @@
-"""A virtual environment for each contender, kept in a cache folder until its packages change."""
+"""A virtual environment for each peer, kept in a cache folder until its packages change."""
 
 import os
 import shutil
@@ -11,12 +11,10 @@ ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "judgekit-benchmarks"
 
 _CONSTRAINTS = ROOT / "constraints.txt"
-# The bare loops get the same versions of openai and aiohttp as judgekit.
+# The openai loops get the same versions of openai and aiohttp as judgekit.
 _AS_TESTED = ["--constraint", str(_CONSTRAINTS)]
 
 PACKAGES = {
-    "judgekit": [*_AS_TESTED, "--editable", str(ROOT)],
-    "aiohttp": [*_AS_TESTED, "aiohttp"],
     "openai": [*_AS_TESTED, "openai[aiohttp]"],
     "autoevals": ["autoevals==0.4.1", "openai[aiohttp]"],
     "pydantic-evals": ["pydantic-evals==2.62.0", "pydantic-ai-slim[openai]"],

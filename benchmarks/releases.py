@@ -7,11 +7,10 @@ from pathlib import Path
 
 from timing import HERE, measure
 
-RELEASE = "0cfb9ec"
 _PASSED_ON = ("HF_", "JUDGEKIT_CACHE_", "XDG_CACHE_", "OMP_", "CUDA_")
 
 
-def trees(folder, release=RELEASE):
+def trees(folder, release):
     """The release, unpacked in `folder`, and this checkout."""
     (old := Path(folder, release)).mkdir()
     archive = subprocess.check_output(["git", "-C", HERE.parent, "archive", release])

@@ -14,8 +14,6 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 _ROW = re.compile(rb"ticket (\d+)")
-_SLOW_ROW = 10
-_QUIET_SECONDS = 1
 
 
 def _token(text, probability):
@@ -63,9 +61,6 @@ REPLIES = {
 @dataclass
 class Count:
     delay: float = 0
-    slow_row: bool = False
-    """One early row is answered only once the client has stopped sending others."""
-    sent_meanwhile: int = 0
     judging: int = 0
     probes: int = 0
     rows: set = field(default_factory=set)
@@ -94,19 +89,9 @@ class Server:
         count.in_flight += 1
         count.peak = max(count.peak, count.in_flight)
         await asyncio.sleep(count.delay)
-        if count.slow_row and row and int(row[1]) == _SLOW_ROW:
-            await _until_quiet(count)
         count.in_flight -= 1
         reply = REPLIES[request.match_info["shape"]]
         return web.Response(body=reply, content_type="application/json")
-
-
-async def _until_quiet(count):
-    first, seen = count.judging, None
-    while seen != count.judging:
-        seen = count.judging
-        await asyncio.sleep(_QUIET_SECONDS)
-    count.sent_meanwhile = seen - first
 
 
 async def main():

@@ -1,10 +1,11 @@
 """Times judgekit and its peers against one loopback server, each as a whole process.
 
-    python benchmarks/speed.py
+    python benchmarks/speed.py [--rows 2000 20000] [--peers "bare aiohttp"]
 
-Every contender judges the same rows with one call each, in a virtual environment of its own. The
-first use builds those, with uv if it is on the PATH. A time counts only if the server saw every
-row once and every row got a score. Exits with 1 if a target is missed.
+Every contender judges the same rows with one call each. This checkout and bare aiohttp run in this
+Python. Each other peer gets a virtual environment, which its first use builds, with uv if it is on
+the PATH. A time counts only if the server saw every row once and every row got a score. Exits with
+1 if a target is missed.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory, mkdtemp
 
-from environments import CACHE, environment
+from environments import CACHE, ROOT, environment
 from tables import print_table
 from timing import (
     CONCURRENCY,
@@ -31,6 +32,8 @@ from timing import (
 )
 
 DELAY = 0.05
+JUDGEKIT_COMMAND = [sys.executable, "-m", "judgekit"]
+THIS_CHECKOUT = {"PYTHONPATH": str(ROOT)}
 
 # Inspect, autoevals and pydantic-evals report nothing unless told to, and `measure` starts each
 # from an empty environment and home.
@@ -46,7 +49,8 @@ NO_TELEMETRY = {
 
 @dataclass(frozen=True)
 class Peer:
-    environment: str
+    environment: str | None
+    """None is this Python."""
     script: str
     reply: str = "number"
     """Which of the server's replies it can read."""
@@ -58,7 +62,7 @@ class Peer:
 JUDGEKIT, RERUN, TYPED, FLOOR = "judgekit", "judgekit, cached rerun", "typed openai", "bare aiohttp"
 AGAINST_FLOOR = {JUDGEKIT: 1.8, RERUN: 1.0}
 PEERS = {
-    FLOOR: Peer("aiohttp", "with_aiohttp.py", harness=False),
+    FLOOR: Peer(None, "with_aiohttp.py", harness=False),
     "openai post on aiohttp": Peer(
         "openai", "with_openai_post.py", transport="aiohttp", harness=False
     ),
@@ -73,13 +77,13 @@ PEERS = {
 
 
 class Race:
-    def __init__(self, options, server, scratch):
-        self.options, self.server, self.scratch = options, server, scratch
+    def __init__(self, options, size, server, scratch):
+        self.options, self.size, self.server, self.scratch = options, size, server, scratch
         self.peers = {name: PEERS[name] for name in options.peers}
-        names = [JUDGEKIT, *(peer.environment for peer in self.peers.values())]
-        self.bins = {name: environment(name, options.cache) for name in names}
+        names = filter(None, (peer.environment for peer in self.peers.values()))
+        self.pythons = {name: environment(name, options.cache) / "python" for name in names}
         self.rows = scratch / "rows.jsonl"
-        write_rows(self.rows, options.rows)
+        write_rows(self.rows, size)
         self.costs, self.counts = defaultdict(list), {}
 
     def run(self):
@@ -97,25 +101,26 @@ class Race:
         return all(cost.finished for cost in self.costs[name])
 
     def _judgekit(self):
-        folder, rows = Path(mkdtemp(dir=self.scratch)), self.options.rows
-        command = score_command(self.bins[JUDGEKIT] / "judgekit", self.rows, self.server.url())
+        folder, rows = Path(mkdtemp(dir=self.scratch)), self.size
+        command = score_command(JUDGEKIT_COMMAND, self.rows, self.server.url())
         for name, requests in ((JUDGEKIT, rows), (RERUN, 0)):
-            self._time(name, command, folder, requests, limit=None)
+            self._time(name, command, folder, requests, None, THIS_CHECKOUT)
             with (folder / "results.jsonl").open(encoding="utf-8") as lines:
                 self._check_scores(name, [json.loads(line)["score"] for line in lines])
             (folder / "results.jsonl").unlink()
         require("Probes in the rerun", self.counts[RERUN]["probes"], 0)
 
     def _peer(self, name, peer):
-        folder, python = Path(mkdtemp(dir=self.scratch)), self.bins[peer.environment] / "python"
+        folder = Path(mkdtemp(dir=self.scratch))
+        python = self.pythons[peer.environment] if peer.environment else sys.executable
         command = [python, HERE / "peers" / peer.script, self.rows, self.server.url(peer.reply)]
         command += [str(CONCURRENCY), peer.transport]
-        if self._time(name, command, folder, self.options.rows, self.options.limit).finished:
+        if self._time(name, command, folder, self.size, self.options.limit, NO_TELEMETRY).finished:
             self._check_scores(name, json.loads((folder / "scores.json").read_text()))
 
-    def _time(self, name, command, folder, requests, limit):
+    def _time(self, name, command, folder, requests, limit, settings):
         self.server.start(delay=DELAY)
-        cost = measure(command, folder, limit=limit, settings=NO_TELEMETRY)
+        cost = measure(command, folder, limit=limit, settings=settings)
         count = self.counts[name] = self.server.count()
         self.costs[name].append(cost)
         print(f"{name}: {cost.seconds:.2f} s, {count['judging']:,} requests", file=sys.stderr)
@@ -127,14 +132,13 @@ class Race:
 
     def _check_scores(self, name, scores):
         given = sum(isinstance(score, int | float) and score > 0 for score in scores)
-        require(f"{name}'s scores", given, self.options.rows)
+        require(f"{name}'s scores", given, self.size)
 
     def start_up(self):
         """The median seconds of `judgekit --help`, and of importing openai."""
-        folder = self.bins[JUDGEKIT]
-        commands = [folder / "judgekit", "--help"], [folder / "python", "-c", "import openai"]
+        commands = [*JUDGEKIT_COMMAND, "--help"], [sys.executable, "-c", "import openai"]
         turns = [
-            [measure(command, self.scratch).seconds for command in commands]
+            [measure(command, self.scratch, settings=THIS_CHECKOUT).seconds for command in commands]
             for _ in range(self.options.repeats)
         ]
         return map(median, zip(*turns, strict=True))
@@ -152,12 +156,13 @@ def print_times(race):
                 f"{min(c.seconds for c in costs):.2f} to {max(c.seconds for c in costs):.2f}",
                 f"{over}{seconds / race.seconds(JUDGEKIT):.2f}",
                 f"{median(cost.cpu_seconds for cost in costs):.2f}",
+                f"{max(cost.megabytes for cost in costs):,.0f}",
                 f"{count['judging']:,}",
                 count["peak"],
                 len(costs),
             )
         )
-    times = "Median seconds", "Range", "Against judgekit", "CPU seconds"
+    times = "Median seconds", "Range", "Against judgekit", "CPU seconds", "Peak MB"
     print_table(("Contender", *times, "Judging requests", "Most in flight", "Runs"), rows)
 
 
@@ -178,28 +183,33 @@ def targets(race):
     yield start, helping / importing, helping < importing / 3
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    add = parser.add_argument
-    add("--rows", type=int, default=2000)
-    add("--repeats", type=int, default=3)
-    add("--once-over", type=float, default=10, help="seconds past which a peer is not run again")
-    add("--limit", type=float, default=60, help="seconds at which a peer is stopped")
-    add("--peers", nargs="*", choices=PEERS, default=list(PEERS), metavar="NAME")
-    add("--cache", type=Path, default=CACHE, help="the folder for the virtual environments")
-    options = parser.parse_args()
+def meets_targets(options, size):
     with TemporaryDirectory() as scratch, Server() as server:
-        race = Race(options, server, Path(scratch))
+        race = Race(options, size, server, Path(scratch))
         race.run()
         print(
-            f"{options.rows:,} rows, {CONCURRENCY} in flight, replies in {DELAY * 1000:g} ms, "
+            f"\n{size:,} rows, {CONCURRENCY} in flight, replies in {DELAY * 1000:g} ms, "
             f"{os.cpu_count()} cores, Python {sys.version.split()[0]}."
         )
         print_times(race)
         found = list(targets(race))
     rows = [(target, f"{ratio:.2f}", verdict(met)) for target, ratio, met in found]
     print_table(("Target", "Ratio", "Verdict"), rows)
-    sys.exit(not all(met for *_, met in found))
+    return all(met for *_, met in found)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    add = parser.add_argument
+    add("--rows", type=int, nargs="+", default=[2000], help="one race for each size")
+    add("--repeats", type=int, default=3)
+    add("--once-over", type=float, default=10, help="seconds past which a peer is not run again")
+    add("--limit", type=float, default=60, help="seconds at which a peer is stopped")
+    add("--peers", nargs="*", choices=PEERS, default=list(PEERS), metavar="NAME")
+    add("--cache", type=Path, default=CACHE, help="the folder for the virtual environments")
+    options = parser.parse_args()
+    met = [meets_targets(options, size) for size in options.rows]
+    sys.exit(not all(met))
 
 
 if __name__ == "__main__":

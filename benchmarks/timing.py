@@ -13,7 +13,6 @@ import threading
 import time
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -29,20 +28,17 @@ _RESPONSE = (
 
 
 def write_rows(path, count):
-    """Distinct rows, spread over thirty days."""
-    first = datetime(2025, 1, 1, tzinfo=UTC)
     with path.open("w", encoding="utf-8") as file:
         for n in range(count):
-            when = first + timedelta(days=30 * n / count)
             row = {"id": str(n), "prompt": _PROMPT.format(n), "response": _RESPONSE}
-            print(json.dumps(row | {"timestamp": when.isoformat()}), file=file)
+            print(json.dumps(row), file=file)
 
 
 def score_command(judgekit, rows, url):
     """It leaves results.jsonl and the store in the folder where it runs."""
     judge = ["--judge=openai:gpt-4.1", f"--base-url={url}", f"--concurrency={CONCURRENCY}"]
     output = ["--out=results.jsonl", "--json"]
-    return [judgekit, "score", HERE / "helpfulness.jinja", rows, *judge, *output]
+    return [*judgekit, "score", HERE / "helpfulness.jinja", rows, *judge, *output]
 
 
 class Server:

@@ -1,8 +1,8 @@
-"""Short runs of the simulations in benchmarks/coverage.py."""
+"""Short runs of the simulations in benchmarks/intervals.py."""
 
 import pytest
 
-from benchmarks.coverage import World, coverage, intervals, metrics, promises, random_judge
+from benchmarks.intervals import World, coverage, intervals, metrics, promises, random_judge
 
 
 @pytest.mark.parametrize("world", [World(0.5, 50), World(0.95, 50), World(0.95, 40, 9)], ids=str)

@@ -1,6 +1,6 @@
 """Do the intervals cover, and is the agreement promise kept? Seeded simulations, with no model.
 
-    python benchmarks/coverage.py [--runs 1000] [intervals] [metrics] [promise] [random]
+    python benchmarks/intervals.py [--runs 1000] [intervals] [metrics] [promise] [random]
 
 Exits with 1 if a 95% interval covers under 93%, or promises fail more often than they state.
 """
