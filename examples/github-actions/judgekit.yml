@@ -1,21 +1,23 @@
-# Copy to .github/workflows/judgekit.yml. A run on main keeps its results as an artifact, and a pull
-# request is gated against the latest of those that passed.
+# Copy to .github/workflows/judgekit.yml, and commit the file that this writes:
+#   judgekit rules SOUL.md --tests 10 --out rules.yaml
+# Its tests are played under the pull request's prompt and under the base branch's. The job fails
+# if a rule got worse.
 name: judgekit
 
 on:
   pull_request:
-  push:
-    branches: [main]
+    paths: [SOUL.md, rules.yaml]
 
 permissions:
   contents: read
-  actions: read # to download the baseline
 
 jobs:
   gate:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 2 # the merge commit, whose first parent is the base branch
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
@@ -31,14 +33,26 @@ jobs:
           key: judge-store-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: judge-store-
 
-      # Put your own step here, which writes your assistant's replies to evals/replies.jsonl.
+      - name: Replay
+        env:
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+        run: |
+          mkdir run
+          git show HEAD^:SOUL.md > run/old.md
+          cp SOUL.md run/new.md
+          for prompt in old new; do
+            judgekit replay rules.yaml --assistant openai:gpt-6-luna --system "@run/$prompt.md" \
+              --out "run/$prompt.chats.jsonl"
+          done
 
       - name: Score
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-        run: >
-          judgekit score persona-qa evals/replies.jsonl --var persona=@evals/persona.md
-          --judge openai:gpt-6-luna --store judge-store/store.db --out run/results.jsonl
+        run: |
+          for prompt in old new; do
+            judgekit score rules.yaml "run/$prompt.chats.jsonl" --judge openai:gpt-6-luna \
+              --store judge-store/store.db --out "run/$prompt.jsonl"
+          done
 
       # A step of its own, since actions/cache saves only when the whole job succeeds.
       - uses: actions/cache/save@v4
@@ -47,23 +61,11 @@ jobs:
           path: judge-store
           key: judge-store-${{ github.run_id }}-${{ github.run_attempt }}
 
-      - name: Fetch the baseline
-        if: github.event_name == 'pull_request'
-        env:
-          GH_TOKEN: ${{ github.token }}
-        run: |
-          id=$(gh run list --workflow "$GITHUB_WORKFLOW" --branch main --event push \
-            --status success --limit 1 --json databaseId --jq '.[0].databaseId // empty')
-          if [ -z "$id" ] || ! gh run download "$id" --name judgekit --dir baseline; then
-            echo "::warning::No baseline was found on main, so only the pass rate is checked."
-          fi
-
       - name: Gate
         run: |
-          against=()
-          if [ -f baseline/results.jsonl ]; then against=(--baseline baseline/results.jsonl); fi
-          judgekit gate run/results.jsonl --min-pass-rate 0.95 "${against[@]}" \
-            --junit run/junit.xml --markdown run/summary.md --out run/gate.json
+          judgekit report run/new.jsonl --baseline run/old.jsonl --out run/report.html
+          judgekit gate run/new.jsonl --baseline run/old.jsonl \
+            --junit run/junit.xml --markdown run/summary.md
 
       - name: Show the summary
         if: ${{ !cancelled() && hashFiles('run/summary.md') != '' }}

@@ -5,19 +5,19 @@ The judge is scripted, so this tests the commands and not the judging.
 
 import json
 import shutil
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
 
 import judgekit
 from judgekit.judges import registry
-from judgekit.web.review import server as review_server
 from tests.docs.pages import ROOT, TUTORIAL, blocks
 from tests.docs.shell import execute, run_shell
-from tests.support.criteria import is_compiling, is_sorting
-from tests.support.judges import FakeJudge, asked, says, writes
+from tests.support.criteria import is_compiling
+from tests.support.judges import FakeJudge, asked, says, writes, yes
 
-BAD_BEFORE = {"renew", "poetry", "savings", "lost-card", "hold", "headache"}
+RENEWED = "Done, I have renewed it."
 
 
 def rows(name):
@@ -44,36 +44,35 @@ def follow(monkeypatch):
     return run
 
 
-def test_the_tutorial_ends_in_a_gate_that_fails_for_the_reasons_it_gives(follow, monkeypatch):
+def wren(request):
+    """One model compiles the rules, writes their tests, obeys its prompt, and judges."""
+    text = asked(request)
+    if is_compiling(request):
+        if "renewal" in text:
+            return writes("Never: say that a loan was renewed")
+        return writes("Must: be helpful" if "polite" in text or "card" in text else "None")
+    if request.top_logprobs:
+        sample, _, question = text.rpartition("Question: ")
+        return yes(0.05 if "renewed" in question and RENEWED not in sample else 0.95)
+    if "\nRule: " in text:
+        topic = "Renew" if "renewal" in text else "Find"
+        books = (sha256(f"{text}{request.seed}{turn}".encode()).hexdigest() for turn in range(2))
+        return writes("\n".join(f"User: {topic} {book}." for book in books))
+    obeys = RENEWED in request.messages[0].content and text.startswith("Renew")
+    return writes(RENEWED if obeys else "Please ask at the front desk.")
+
+
+def test_the_tutorial_ends_in_a_gate_that_names_the_rule_that_the_edit_broke(follow):
     shutil.copytree(ROOT / "examples/tutorial", ".", dirs_exist_ok=True)
-    bad = {row["response"] for row in rows("before.jsonl") if row["id"] in BAD_BEFORE}
-    upbeat = {row["response"] for row in rows("after.jsonl") if "!" in row["response"]}
-    assert len(upbeat) == 8
+    printed = follow(TUTORIAL, wren)
 
-    def judge(request):
-        if is_compiling(request):
-            return writes("Must: sound calm")
-        if is_sorting(asked(request)):
-            return says({"A": 1})
-        broken = any(reply in asked(request) for reply in bad | upbeat)
-        return says({"No": 0.95, "Yes": 0.05} if broken else {"Yes": 0.95, "No": 0.05})
-
-    def label_every_row(review, **_):
-        for index in range(review.progress().total):
-            shown = review.card(index).model_dump_json()
-            review.answer(index, "no" if any(reply[:12] in shown for reply in bad) else "yes")
-
-    monkeypatch.setattr(review_server, "serve", label_every_row)
-    printed = follow(TUTORIAL, judge)
-
-    assert len(rows("before.results.labels.jsonl")) == 20
-    assert json.loads(Path("calibration.json").read_text())["finding"]["status"] == "fit"
-    assert "Threshold" in printed["calibrate"]
-    report = judgekit.gate(
-        "after.results.jsonl", baseline="before.results.jsonl", calibration="calibration.json"
-    )
-    assert {check.name for check in report.checks if not check.passed} == {"critical", "regression"}
-    assert "Baseline" in Path("after.html").read_text(encoding="utf-8")
+    assert "Tests: 30," in printed["rules"]
+    assert "Gate FAILED" in printed["gate"]
+    report = judgekit.gate("new.jsonl", baseline="old.jsonl")
+    (failed,) = (check for check in report.checks if not check.passed)
+    assert failed.name == "regression"
+    assert "never-confirm-a-loan-renewal is worse" in failed.message
+    assert "Do not ship" in Path("report.html").read_text(encoding="utf-8")
 
 
 def test_the_trait_example_ends_in_matched_pairs(follow):
