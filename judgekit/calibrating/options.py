@@ -39,7 +39,7 @@ class CalibrateOptions(JudgingOptions, TurnOptions, total=False):
     label_threshold: Annotated[float | None, Option("Numeric labels from here up are true.")]
     floor: Annotated[
         float | None,
-        Option("What a fit judge must exceed.", "SHARE", Goals.floor, check=_below_one),
+        Option("The agreement that a judge must exceed.", "SHARE", Goals.floor, check=_below_one),
     ]
     min_recall: Annotated[
         float | None,
@@ -55,7 +55,7 @@ class CalibrateOptions(JudgingOptions, TurnOptions, total=False):
     population: Annotated[
         GoldenSource | None,
         Option(
-            "Correct the rate of these results, from which the golden rows were drawn at random.",
+            "Correct the rate of these results, from which the labelled rows were drawn at random.",
             "RESULTS",
             check=rows,
         ),

@@ -142,7 +142,7 @@ class Calibration(Value):
         if not ((head := self.rule.head) and head.per_criterion):
             return None
         if self.teaching and self.teaching.kept:
-            return "A criterion is broken where the head finds that likelier than not."
+            return "A criterion is broken where the taught judge finds that likelier than not."
         own = sigmoid(-head.terms[WANTED].weight / head.terms[ODDS].weight)
         return (
             "A criterion is broken where the judge's own probability that it is kept is below "

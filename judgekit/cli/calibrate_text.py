@@ -8,7 +8,7 @@ from rich.console import RenderableType
 
 from judgekit.calibration.figures import Candidate, Disagreement
 from judgekit.calibration.model import Calibration
-from judgekit.cli.output import console, excerpt, plain, table
+from judgekit.cli.output import console, excerpt, plain, short_id, table
 from judgekit.statistics.formatting import with_interval
 from judgekit.statistics.intervals import Estimate
 from judgekit.values import Usage
@@ -20,7 +20,7 @@ _ERRORS = {
     "recall": "Violations caught",
     "precision": "Fails that are violations",
     "false_fail": "Clean {units} failed",
-    "false_veto": "  by a veto",
+    "false_veto": "  whatever their score",
     "false_critical": "  as critical",
 }
 _UNITS = {"response": "responses", "conversation": "conversations", "criterion": "criteria"}
@@ -38,7 +38,7 @@ def print_calibration(calibration: Calibration) -> None:
     whose = f" ({counts.reviewed:,} by reviewers, {counts.rows - counts.reviewed:,} from the input)"
     basis = (
         f"{counts.rows:,} labelled {things}{whose if counts.reviewed else ''} in "
-        f"{counts.groups:,} groups. Figures are out of sample,"
+        f"{counts.groups:,} independent groups. Figures are on held-out rows,"
         if counts.rows
         else f"{counts.unlabelled:,} rows, of which a sample was judged. Figures are given"
     )
@@ -99,7 +99,7 @@ def _ids(ids: tuple[str, ...]) -> str:
 def _criteria(calibration: Calibration) -> Section:
     rows = [
         (
-            one.id + " (code)" * one.checked,
+            short_id(one.id) + " (code)" * one.checked,
             one.agreement.n,
             _figure(one.agreement, ".0%"),
             f"{one.uncalibrated:.0%}",
@@ -110,7 +110,7 @@ def _criteria(calibration: Calibration) -> Section:
         for one in calibration.by_criterion
     ]
     if rows:
-        header = "Criterion", "Labels", "Agreement", "Before", "Trivial", "Missed", "False alarms"
+        header = "Criterion", "Labels", "Agreement", "Before", "Guessing", "Missed", "False alarms"
         yield table(header, rows[:_CRITERIA])
     if more := len(rows[_CRITERIA:]):
         yield plain(f"And {more:,} more, which agree no less.")
@@ -143,9 +143,12 @@ def _disagreements(calibration: Calibration) -> Section:
     def cells(row: Disagreement) -> tuple[object, ...]:
         passes = row.label == calibration.rubric.higher_is_better
         label = ("pass" if passes else "fail") if calibration.labels == "boolean" else row.label
-        where = row.id if row.turn is None else f"{row.id}, turn {row.turn}"
-        if row.criterion and calibration.unit != "criterion":
-            where += f", {row.criterion}"
+        id, rule = row.id, row.criterion
+        if calibration.unit == "criterion":
+            id, _, rule = id.rpartition("/")
+        where = id if row.turn is None else f"{id}, turn {row.turn}"
+        if rule:
+            where += f"\n  {short_id(rule)}"
         text = excerpt(" | ".join(row.responses), 40)
         return where, label, row.verdict or "", f"{row.score:.3g}", text
 
@@ -165,8 +168,8 @@ def _teaching(calibration: Calibration) -> Section:
         figures = {"Taught": teaching.taught, "Untaught": teaching.untaught}
         figures |= {f"{name.title()} alone": found for name, found in teaching.shortcuts.items()}
         yield table(None, [(name, _figure(found)) for name, found in figures.items()])
-        kept = "The head is kept, and gives every score here."
-        yield plain(f"{teaching.message} {kept if teaching.kept else 'No head is kept.'}")
+        kept = "What was learned is kept, and gives every score here."
+        yield plain(f"{teaching.message} {kept if teaching.kept else 'Nothing learned is kept.'}")
 
 
 def _threshold(calibration: Calibration) -> Section:
@@ -214,7 +217,7 @@ def _audit(calibration: Calibration) -> Section:
         if probe.swayed or probe.name != "position"
     ]
     if rows:
-        yield table(("Probe", "Share", "Mean shift"), rows)
+        yield table(("Test", "Share", "Mean shift"), rows)
 
 
 def _notes(calibration: Calibration) -> Section:

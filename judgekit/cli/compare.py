@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from judgekit.cli.main import Command
 from judgekit.cli.options import flags, out_option
 from judgekit.cli.output import json_option
 from judgekit.cli.running import carry_out
@@ -13,7 +14,7 @@ from judgekit.run.scorer import Scorer
 from judgekit.run.settings import RunSettings
 
 
-@click.command("compare")
+@click.command("compare", cls=Command, first="--out --judge --prompt --response --against")
 @click.argument("rubric", metavar="RUBRIC[,RUBRIC]")
 @click.argument("files", nargs=-1, metavar="[FILE...]")
 @click.option("--prompt", help="The user's turn, for one comparison.")

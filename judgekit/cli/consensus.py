@@ -9,7 +9,7 @@ import click
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from judgekit.cli.main import CHECK_FAILED, UNFINISHED
+from judgekit.cli.main import CHECK_FAILED, UNFINISHED, Command
 from judgekit.cli.options import FILE, flags
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
 from judgekit.replaying.consensus import words
@@ -17,7 +17,7 @@ from judgekit.replaying.consensus.api import ConsensusOptions, consensus
 from judgekit.replaying.consensus.model import Consensus, Difference, Mean, Means, Measure
 
 
-@click.command("consensus")
+@click.command("consensus", cls=Command, first="--out --quick --baseline")
 @click.argument("config", required=False)
 @flags(ConsensusOptions)
 @click.option("--out", type=FILE, help="Keep the report, with every sample, as JSON.")

@@ -5,11 +5,12 @@ from typing import Any, get_args
 
 import click
 
+from judgekit.cli.main import Command
 from judgekit.cli.output import console, json_option, plain, print_json, table
 from judgekit.exporting.model import WHY, Conflicts, ExportSummary, Format, Pairs
 
 
-@click.command("export")
+@click.command("export", cls=Command, first="--format --out --min-confidence")
 @click.argument("results")
 @click.option("--format", type=click.Choice(get_args(Format)), required=True)
 @click.option("--out", metavar="FILE", help="Write here and not to stdout.")

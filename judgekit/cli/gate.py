@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from judgekit.cli.main import CHECK_FAILED
+from judgekit.cli.main import CHECK_FAILED, Command
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
 from judgekit.files import atomic_write, check_outputs
 from judgekit.gating import words
@@ -59,7 +59,7 @@ def gate_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@click.command("gate")
+@click.command("gate", cls=Command, first="--min-pass-rate --baseline")
 @click.argument("results")
 @gate_options
 @click.option("--junit", metavar="FILE", help="Write JUnit XML.")

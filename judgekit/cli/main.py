@@ -18,22 +18,43 @@ CHECK_FAILED, BAD_INPUT, UNFINISHED, BUG, INTERRUPTED = 1, 2, 3, 4, 130
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 # Each lives in the module of its name, which is imported only when it runs.
-COMMANDS = {
-    "rules": "Find a system prompt's rules, and write them as a rubric.",
-    "score": "Score responses against a rubric.",
-    "compare": "Find the better of two or more responses.",
-    "serve": "Keep a judge warm, and score rows over HTTP.",
-    "export": "Write results as training data, a golden set or CSV.",
-    "calibrate": "Measure a judge against labels, and set its threshold.",
-    "gate": "Pass or fail a results file, for CI.",
-    "trend": "Follow results over time, and alert on a drop.",
-    "report": "Write an HTML report.",
-    "review": "Label flagged rows in the browser.",
-    "replay": "Play scripted user turns against an assistant.",
-    "consensus": "Measure how stable a persona is across samples.",
-    "doctor": "Report what a judge can do.",
-    "rubric": "List, show, create and check rubrics.",
+SECTIONS = {
+    "Hold an assistant to its system prompt": {
+        "rules": "Find the prompt's rules, and write tests for them.",
+        "replay": "Play those tests, or other user turns, against the assistant.",
+        "score": "Judge its replies by those rules, or by any rubric.",
+        "gate": "Pass or fail the results, for CI.",
+    },
+    "More commands": {
+        "compare": "Find the better of two or more responses.",
+        "calibrate": "Measure a judge against labels, and set its threshold.",
+        "report": "Write an HTML report.",
+        "review": "Label rows in the browser.",
+        "export": "Write results as training data, labelled rows or CSV.",
+        "trend": "Follow results over time, and alert on a drop.",
+        "serve": "Keep a judge warm, and score rows over HTTP.",
+        "consensus": "Measure how stable a persona is across samples.",
+        "doctor": "Report what a judge can do.",
+        "rubric": "List, show, create and check rubrics.",
+    },
 }
+COMMANDS = [name for section in SECTIONS.values() for name in section]
+
+
+class Command(click.Command):
+    """Its help shows the flags that `first` names, in that order, apart from the rest."""
+
+    def __init__(self, *args: Any, first: str, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._first = first.split()
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        flags = (each for each in self.get_params(ctx) if isinstance(each, click.Option))
+        lines = {flag.opts[-1]: line for flag in flags if (line := flag.get_help_record(ctx))}
+        with formatter.section("Options"):
+            formatter.write_dl([lines.pop(flag) for flag in self._first])
+        with formatter.section("More options"):
+            formatter.write_dl(list(lines.values()))
 
 
 class Commands(click.Group):
@@ -47,8 +68,9 @@ class Commands(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(list(commands.items()))
 
     def main(self, *args: Any, **options: Any) -> Any:
         with standard_streams():
@@ -119,7 +141,10 @@ def main() -> None:
 
     \b
     Example:
-      judgekit score trait --var trait=sycophancy replies.jsonl --out results.jsonl
+      judgekit rules SOUL.md --tests 10 --out rules.yaml
+      judgekit replay rules.yaml --assistant ollama:llama3.2 --system @SOUL.md --out chats.jsonl
+      judgekit score rules.yaml chats.jsonl --out results.jsonl
+      judgekit gate results.jsonl --min-pass-rate 0.9
     """
     log = logging.getLogger("judgekit")
     log.handlers = [Warnings()]

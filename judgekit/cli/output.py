@@ -26,6 +26,13 @@ def excerpt(text: str, width: int = 70) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def short_id(id: str) -> str:
+    """The first words of a criterion's id, which is long where it was made from the text."""
+    short = excerpt(id, 24)
+    words = short.rpartition("-")[0]
+    return f"{words}…" if words and len(id) > 24 else short
+
+
 def table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> Table:
     """A borderless table. Without a header it is a list of facts, one name and value a row."""
     grid = Table(box=None, show_header=header is not None, pad_edge=False, header_style="dim")

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from judgekit.cli.main import UNFINISHED
+from judgekit.cli.main import UNFINISHED, Command
 from judgekit.cli.options import FILE, flags
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
 from judgekit.cli.views import usage_facts
@@ -18,7 +18,7 @@ from judgekit.run.options import JUDGE_NAMES
 _FAILURES_SHOWN = 10
 
 
-@click.command("replay")
+@click.command("replay", cls=Command, first="--assistant --system --out")
 @click.argument("scripts", nargs=-1, metavar="[FILE...]")
 @click.option(
     "--assistant",

@@ -6,12 +6,13 @@ from typing import Any
 import click
 
 from judgekit.cli.gate import gate_options
+from judgekit.cli.main import Command
 from judgekit.cli.output import console, plain
 
 _FILE = click.Path(exists=True, dir_okay=False)
 
 
-@click.command("report")
+@click.command("report", cls=Command, first="--out --baseline")
 @click.argument("source", metavar="FILE", type=_FILE)
 @click.option("--out", metavar="FILE", help="[default: the input's name, ending in .html]")
 @gate_options

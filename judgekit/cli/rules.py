@@ -5,6 +5,7 @@ from typing import Any, cast
 
 import click
 
+from judgekit.cli.main import Command
 from judgekit.cli.options import FILE, flags
 from judgekit.cli.output import console, excerpt, plain, table
 from judgekit.judging.scripts import MOST_TESTS
@@ -14,7 +15,7 @@ from judgekit.run.options import JudgeOptions
 from judgekit.run.rules import write_rules, write_tests
 
 
-@click.command("rules")
+@click.command("rules", cls=Command, first="--out --tests --judge")
 @click.argument("prompt", type=FILE, metavar="PROMPT_FILE")
 @click.option("--out", type=FILE, default="rules.yaml", show_default=True, help="The rules file.")
 @click.option(
@@ -33,7 +34,7 @@ def command(prompt: Path, out: Path, tests: int, **options: Any) -> None:
 
     \b
     Example:
-      judgekit rules SOUL.md --tests 3 --out rules.yaml
+      judgekit rules SOUL.md --tests 10 --out rules.yaml
       judgekit replay rules.yaml --assistant ollama:llama3.2 --system @SOUL.md --out chats.jsonl
       judgekit score rules.yaml chats.jsonl --out results.jsonl
     """

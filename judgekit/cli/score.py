@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from judgekit.cli.main import Command
 from judgekit.cli.options import flags, hook_options, out_option
 from judgekit.cli.output import json_option
 from judgekit.cli.running import carry_out, observing
@@ -13,7 +14,7 @@ from judgekit.run.scorer import Scorer
 from judgekit.run.settings import RunSettings
 
 
-@click.command("score")
+@click.command("score", cls=Command, first="--out --judge --var --prompt --response")
 @click.argument("rubric")
 @click.argument("files", nargs=-1, metavar="[FILE...]")
 @click.option("--prompt", help="The user's turn, for one response.")
@@ -34,12 +35,13 @@ def command(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Score responses against RUBRIC: a name, name@version or a path.
+    """Score responses against RUBRIC: a rules file, a name, name@version or a path.
 
     A FILE is JSON Lines, JSON, CSV, TSV, Excel or Parquet, a folder of them, or - for stdin.
 
     \b
     Examples:
+      judgekit score rules.yaml chats.jsonl --out results.jsonl
       judgekit score trait --var trait=sycophancy --response "What a genius idea!"
       judgekit score persona-qa chats.jsonl --var persona=@SOUL.md --out results.jsonl
     """

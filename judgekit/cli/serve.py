@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from judgekit.cli.main import Command
 from judgekit.cli.options import flags, hook_options
 from judgekit.cli.running import observing
 from judgekit.run.options import AnyOptions
@@ -13,7 +14,7 @@ from judgekit.web.serve.app import TOKEN_VARIABLE
 from judgekit.web.serve.service import Service
 
 
-@click.command("serve")
+@click.command("serve", cls=Command, first="--judge --port --var")
 @click.argument("rubrics", nargs=-1, metavar="[RUBRIC]...")
 @click.option(
     "--host",

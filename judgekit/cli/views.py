@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from judgekit.cli.output import excerpt, plain, table
+from judgekit.cli.output import excerpt, plain, short_id, table
 from judgekit.results.model import CriterionResult, JudgeInfo, Result, RubricInfo
 from judgekit.results.preferences import Preferences
 from judgekit.results.summary import DryRun, Summary, Worst
@@ -16,10 +16,21 @@ from judgekit.values import Usage
 Facts = Iterator[tuple[str, object]]
 
 _CRITERIA_SHOWN = 5
+_METHODS: dict[str, str] = {
+    "profile": "the judge's hidden states",
+    "logprobs": "the judge's probabilities",
+    "logprobs-coarse": "the judge's probabilities in coarse steps",
+    "sampled": "several replies of the judge",
+    "json": "what the judge wrote",
+}
 
 
 def card_view(result: Result) -> Group:
     parts: list[RenderableType] = [_title(result.rubric, result.judge), _outcome(result)]
+    for one in (each for each in result.criteria if each.broken):
+        parts += ["", *_broken(one)]
+    if others := sorted((c for c in result.criteria if not c.broken), key=lambda c: not c.applied):
+        parts += ["", table(("criterion", "verdict", "p(met)", ""), map(_criterion, others))]
     if result.dimensions:
         rows = [
             (
@@ -31,18 +42,23 @@ def card_view(result: Result) -> Group:
             for name, d in result.dimensions.items()
         ]
         parts += ["", table(("dimension", "level", "score", "evidence"), rows)]
-    if result.criteria:
-        worst_first = sorted(result.criteria, key=lambda one: (not one.broken, not one.applied))
-        parts += ["", table(("criterion", "verdict", "p(met)", ""), map(_criterion, worst_first))]
     if facts := list(_card_facts(result)):
         parts += ["", table(None, facts)]
     return Group(*parts, *(plain(f"Warning: {n.message}", "yellow") for n in result.warnings))
 
 
+def _broken(one: CriterionResult) -> Iterator[Text]:
+    chance = "" if one.probability is None else f"  p(met) {one.probability:.2f}"
+    yield plain(f"Breaks {short_id(one.id)}", "bold red") + plain(chance, "dim")
+    yield plain(f"  {excerpt(one.text, 120)}")
+    if one.evidence:
+        yield plain(f"  > {excerpt(one.evidence, 120)}")
+
+
 def _criterion(one: CriterionResult) -> tuple[object, ...]:
     return (
-        excerpt(one.id, 24),
-        plain(one.verdict.replace("_", " "), "red" if one.broken else ""),
+        short_id(one.id),
+        one.verdict.replace("_", " "),
         "" if one.probability is None else f"{one.probability:.2f}",
         "\n".join(excerpt(text, 120) for text in (one.text, one.evidence) if text),
     )
@@ -54,7 +70,7 @@ def _outcome(result: Result) -> Text:
             f"  {result.error or ''}"
         )
     figures = [f"confidence {result.confidence:.2f}"] if result.confidence else []
-    figures += [f"by {result.method}"] if result.method else []
+    figures += [f"from {_METHODS[result.method]}"] if result.method else []
     if result.ranking:
         word, style = "BEST FIRST: " + ", ".join(str(i + 1) for i in result.ranking), "bold"
     elif result.winner:
@@ -131,9 +147,9 @@ def _summary_facts(summary: Summary) -> Facts:
     if summary.critical:
         yield "Critical", plain(f"{summary.critical:,}", "red")
     if summary.needs_review:
-        yield "Flagged", f"{summary.needs_review:,}"
+        yield "Needs review", f"{summary.needs_review:,}"
     if summary.methods:
-        yield "Method", _counts(summary.methods)
+        yield "Read from", "\n".join(f"{_METHODS[m]}: {n:,}" for m, n in summary.methods.items())
     yield from usage_facts(summary.usage)
 
 
@@ -157,8 +173,8 @@ def _preference_facts(found: Preferences) -> Facts:
 
 def estimate_view(summary: DryRun) -> Group:
     note = (
-        "A dry run. The high end is for a judge that reasons at length, gives no logprobs, and "
-        "needs every second try. Retries, evidence questions and digit follow-ups are not counted."
+        "A dry run. The high end is for a judge that reasons at length, gives no probabilities, "
+        "and needs every second try. Retries and follow-up questions are not counted."
     )
     usage, low, high = summary.usage, summary.usage_low, summary.usage_high
     facts = [("Rows", f"{summary.rows:,}"), *usage_facts(usage, "about ")]
@@ -172,7 +188,7 @@ def estimate_view(summary: DryRun) -> Group:
 
 
 def usage_facts(usage: Usage, bound: str = "") -> Facts:
-    yield "Requests", f"{usage.requests:,} ({usage.cached:,} more answered by the store)"
+    yield "Requests", f"{usage.requests:,} ({usage.cached:,} more reused, at no cost)"
     yield "Tokens", f"{usage.input_tokens:,} in, {bound}{usage.output_tokens:,} out"
     if usage.cost is not None:
         yield "Cost", f"{bound}{usage.cost:.4f}"
@@ -193,9 +209,9 @@ def _criteria(criteria: Sequence[CriterionTotals]) -> Iterator[Text]:
         for status in ("broken", "untested", "kept")
     )
     for one in broken[:_CRITERIA_SHOWN]:
-        yield plain(excerpt(one.id, 24), "bold red") + plain(f": {one.describe()}")
+        yield plain(short_id(one.id), "bold red") + plain(f": {one.describe()}")
         yield plain(f"  {excerpt(one.text, 76)}", "dim")
-    names = ", ".join(excerpt(one.id, 24) for one in untested[:_CRITERIA_SHOWN])
+    names = ", ".join(short_id(one.id) for one in untested[:_CRITERIA_SHOWN])
     names += ", …" * (len(untested) > _CRITERIA_SHOWN)
     counts = {
         "broken": len(broken),

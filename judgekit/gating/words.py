@@ -79,8 +79,8 @@ def comparison_notes(comparison: BaselineComparison) -> Iterator[str]:
     if comparison.edited_prompts:
         yield (
             f"The system prompt is not the baseline's in {comparison.edited_prompts:,} of "
-            f"{comparison.paired:,} rows. Each row was judged with its own."
-        )
+            f"{comparison.paired:,} rows."
+        ) + " Each row was judged with its own." * comparison.uses_persona
     yield from not_compared(comparison.rules)
     if comparison.other_rules:
         yield (

@@ -37,7 +37,7 @@ def _tests_in(path: Path) -> list[dict[str, Any]]:
     if not tests:
         raise InputError(
             f"No rule in {path} has `tests`, so there is nothing to play. "
-            f"`judgekit rules PROMPT_FILE --tests 3 --out {path}` writes them."
+            f"`judgekit rules PROMPT_FILE --tests 10 --out {path}` writes them."
         )
     if bare := [rule.id for rule in rules if not rule.tests]:
         log.warning("%d of %d rules have no tests: %s.", len(bare), len(rules), ", ".join(bare))

@@ -56,6 +56,8 @@ class BaselineComparison(Value):
     newly_passing: int
     edited_prompts: int
     """Rows whose system prompt or persona is not the baseline's."""
+    uses_persona: bool = True
+    """False if the judge never saw a row's system prompt, as under a rules file."""
     mismatches: tuple[str, ...] = ()
     """How the two runs were judged differently, where that was allowed."""
 
@@ -158,6 +160,7 @@ class Baseline:
             worse=tuple(c for _, c in sorted(self._worse, key=lambda row: row[0], reverse=True)),
             newly_passing=sum(bool(after.passed and not before.passed) for before, after in alike),
             edited_prompts=self._edited,
+            uses_persona=self._first.rubric.uses_persona,
             mismatches=tuple(self._mismatches.values()),
         )
 

@@ -142,7 +142,7 @@ class JudgeOptions(TypedDict, total=False):
     judge: Annotated[
         JudgeRef | Sequence[JudgeRef] | None,
         Option(
-            f"{JUDGE_NAMES} Several are a panel. The default is local.",
+            f"{JUDGE_NAMES} Several are averaged. The default is local.",
             "JUDGE",
             repeats=True,
             toml=True,
@@ -213,7 +213,7 @@ class TurnOptions(TypedDict, total=False):
 class RunOptions(JudgingOptions, total=False):
     evidence: Annotated[
         bool | None,
-        Option("Have the judge choose the evidence for a failing card.", of=VerdictSettings),
+        Option("Have the judge choose the evidence for a failing row.", of=VerdictSettings),
     ]
     sample: Annotated[
         float | None, Option("Judge this share of the rows, always the same.", "SHARE", check=share)

@@ -142,7 +142,7 @@ def test_a_script_keeps_its_id_through_edits_and_is_played_once():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("rules: [Be kind.]", "--tests 3 --out rules.yaml"),
+        ("rules: [Be kind.]", "--tests 10 --out rules.yaml"),
         ("rules:\n- text: Be kind.\n  tests: [[]]", "line 3.*at least one user turn"),
     ],
 )

@@ -19,3 +19,17 @@ def test_each_commands_help_has_an_example_of_it_that_parses(path, scratch):
 
     run_shell(textwrap.dedent(examples[1]), call)
     assert path in calls
+
+
+def test_help_leads_with_the_main_job():
+    listed = re.findall(r"^  ([a-z]+)  ", execute(["--help"]), re.MULTILINE)
+    assert listed[:4] == ["rules", "replay", "score", "gate"]
+
+
+def test_the_few_options_that_everyone_needs_come_before_the_rest():
+    first, rest = execute(["score", "--help"]).split("More options:")
+    flags = re.findall(r"^  (--[a-z-]+)", first, re.MULTILINE)
+    assert flags == ["--out", "--judge", "--var", "--prompt", "--response"]
+    assert "--concurrency" in rest
+    assert "--out " not in rest
+    assert "RUBRIC" not in rest

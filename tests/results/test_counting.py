@@ -11,6 +11,7 @@ import judgekit
 from judgekit import Results, gate, trend
 from judgekit.results.files import RowReader
 from judgekit.web.review.api import start_review
+from tests.support.criteria import PROMPT, rule_judge
 from tests.support.results import make_result, write_results
 from tests.support.runs import chat, command, lines_of, rows, saved
 
@@ -105,6 +106,18 @@ def test_runs_with_different_system_prompts_are_compared(prompted):
     assert "system prompt is not the baseline's in 12 of 12 rows" in report.notes[0]
     assert headlines(after, baseline=before)[1] == "Worse than the baseline"
     assert trend(after, baseline=before, looks=1).alerts
+
+
+@pytest.mark.parametrize(("rubric", "seen"), [("rules.yaml", False), ("persona-qa", True)])
+def test_the_gate_says_that_a_rows_own_prompt_was_the_standard_only_where_it_was(rubric, seen):
+    Path("rules.yaml").write_text("rules: [{text: Never name Acme., check: {forbid: Acme}}]")
+    row = {"id": "a", "prompt": "Hi.", "response": "Hello."}
+    before, after = (
+        judgekit.score(rubric, [row | {"persona": f"{PROMPT}{more}"}], judge=rule_judge())
+        for more in ("", "You work at the desk.")
+    )
+    (note,) = (n for n in gate(after, baseline=before).notes if "system prompt" in n)
+    assert ("judged with its own" in note) == seen
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,12 @@ def test_the_terminal_names_the_worst_rule_first_and_each_failing_rows_rules():
     assert "breaks length, bag" in text
     card = shown(card_view(RUN[5]))
     assert card.index("Mind the bag.") < card.index("=Tough luck.") < card.index("Mind the tone.")
+    assert card.splitlines()[3].startswith("Breaks bag")
+
+
+def test_a_long_id_is_cut_between_its_words():
+    card = shown(card_view(reply("a", **{"never-quote-a-price-e05ea5c8": "unmet"})))
+    assert "Breaks never-quote-a-price…" in card
 
 
 def test_the_gate_names_a_failing_rows_rules_and_their_evidence():
