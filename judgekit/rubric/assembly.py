@@ -1,4 +1,4 @@
-"""The read road's card: the JSON that the judge would have written, put together by code."""
+"""The JSON card that the judge would have written, put together from its closed answers."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, TypedDict

@@ -1,4 +1,4 @@
-"""Checks: plain questions about a response, whose answers move its dimensions on the read road."""
+"""Checks: plain questions about a response, whose answers move the dimensions of its card."""
 
 from collections.abc import Collection, Iterable, Mapping
 

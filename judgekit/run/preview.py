@@ -48,7 +48,7 @@ def preview(
     case = rubric.bind(sample, lacking | run_variables([rubric], load_project(), variables))
     if road == "read" and not case.readable:
         raise InputError(
-            f"{rubric.name} has no read road: closed questions cannot fill its schema."
+            f"Closed questions cannot fill the schema of {rubric.name}. Use --road write."
         )
     road = road or ("read" if case.readable else "write")
     prompts = [*case.prompts(Form(road)).items()]
