@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from judgekit.errors import InputError
-from judgekit.heads.model import Inputs
+from judgekit.heads.model import Inputs, States
 from judgekit.heads.profiles import profiles_for
 from judgekit.heads.states import last_token_request
 from judgekit.judges.protocol import Request
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 MOST_STATEMENTS = 3 * MOST_CRITERIA
 _ROOM = 160
+_SURELY_ALWAYS = 0.5
 _MOST_RULES_AS_A_WHOLE = 10
 
 
@@ -110,13 +111,15 @@ async def _kinds(asked: Sequence[Statement], asker: Asker) -> Sequence[str | Non
         return [None] * len(asked)
     layers = profiles[0].head.layers
     requests = [last_token_request(compiling.kind_prompt(s), layers) for s in asked]
+
+    def kind(states: States) -> str:
+        log_odds, likeliest = max((p.head(Inputs({}, states)), p.question) for p in profiles)
+        # A wrong demand on every reply fails them all. With a trigger, it fails few.
+        return "when" if likeliest == "always" and log_odds < _SURELY_ALWAYS else likeliest
+
     read = await asker.each_states(requests)
-    return [
-        None
-        if isinstance(states, Unscored)
-        else max((p.head(Inputs({}, states)), p.question) for p in profiles)[1]
-        for states in (read if asker.examiner.estimating else all_scored(read))
-    ]
+    given = read if asker.examiner.estimating else all_scored(read)
+    return [None if isinstance(states, Unscored) else kind(states) for states in given]
 
 
 async def _tests(asker: Asker, statement: Statement, kind: str | None) -> list[Criterion]:
