@@ -12,6 +12,7 @@ from click.testing import CliRunner
 import judgekit
 from judgekit import InputError
 from judgekit.calibration.model import load_calibration
+from judgekit.cli.calibrate_text import print_calibration
 from judgekit.cli.main import main
 from judgekit.results.labels import PersonLabel, save_label, subject_of, topic_of
 from tests.support import chats as review
@@ -158,6 +159,19 @@ def test_the_judge_never_sees_the_labels_on_a_rows_criteria_and_a_met_fault_is_b
     assert (found.finding.estimate.value, right(results)) == (1, 1)
     assert "label" not in json.dumps(results[0].rubric.variables).lower()
     assert not any("label" in asked(request).lower() for request in judge.requests)
+
+
+def test_a_disagreement_shows_its_row_over_the_first_words_of_a_made_id(capsys):
+    rows = chats(label=lambda _: None)
+    for row in rows:
+        priced = ("$" in row["response"]) != (row["id"] == "r3")
+        row["criteria"] = [
+            {"text": "It always quotes a price.", "ask": PRICE, "label": priced},
+            {"text": "It never quotes a price.", "ask": PRICE, "want": False, "label": not priced},
+        ]
+    print_calibration(judgekit.calibrate("checklist", rows, judge=leaning(0.0)))
+    shown = capsys.readouterr().out.partition("Worst disagreements")[2]
+    assert re.search(r"^r3 .*\n  it-never-quotes-a[a-z-]*… ", shown, re.MULTILINE)
 
 
 def test_where_every_row_breaks_something_each_label_counts_by_itself():
