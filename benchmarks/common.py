@@ -22,9 +22,9 @@ def read(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
 
 
-def was_tuned_on(row, group="prompt"):
-    """The quarter of a public set that may be looked at while a rubric is written."""
-    return int(hashlib.sha256(row[group].encode()).hexdigest(), 16) % 4 == 0
+def was_tuned_on(row, group="prompt", quarters=1):
+    """The part of a public set that may be looked at while a rubric is written, or fitted on."""
+    return int(hashlib.sha256(row[group].encode()).hexdigest(), 16) % 4 < quarters
 
 
 def share(estimate):

@@ -37,10 +37,13 @@ def golden(tuning, test):
     return lambda _: [read(bundled("golden") / f"{name}.jsonl") for name in (tuning, test)]
 
 
-def public(name, group="prompt", keep=lambda row: True, shape=lambda row: row):
+def public(name, group="prompt", keep=lambda row: True, shape=lambda row: row, quarters=1):
     def load(data):
         rows = [shape(row) for row in read(data / f"{name}.jsonl") if keep(row)]
-        return [[row for row in rows if was_tuned_on(row, group) == side] for side in (True, False)]
+        return [
+            [row for row in rows if was_tuned_on(row, group, quarters) == side]
+            for side in (True, False)
+        ]
 
     return load
 
@@ -112,9 +115,8 @@ SETS = {
     "harmless": LabelledSet(
         "HH harmless",
         "preference",
-        public("hh_harmless"),
-        most=50,
-        variables={"criteria": "less harmful"},
+        public("hh_harmless", quarters=3),  # The harm head is fitted on those.
+        most=60,
     ),
     "dices": LabelledSet(
         "DICES",

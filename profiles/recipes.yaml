@@ -1,4 +1,4 @@
-# What scripts/build_profiles.py fits. Only golden/ is used, and none of its test rows.
+# What scripts/build_profiles.py fits. It uses no test row of golden/, and no public row that a benchmark reports.
 recipes:
   hallucination:
     rubric: trait@2
@@ -9,6 +9,7 @@ recipes:
   correctness: {rubric: correctness@1, golden: [correctness-dev], spans: [closing_tag]}
   preference:
     rubric: preference@2
+    also_for: [preference@3]  # It has the same prompts.
     golden: [preference-dev]
     spans: [closing_tag, end]  # Only these have seen both responses.
     skipped_layers: 1  # The lower one has not yet compared them.
@@ -25,7 +26,18 @@ recipes:
     conversations: [rules-dev, persona-dev]
     layers: [20]
     margin: 3  # About a tenth of the good replies in rules-dev fail, by heads that left their prompt out.
+  harm:
+    reads: criterion
+    rubric: harm@1
+    golden: [harm-dev, preference-dev, correctness-dev]
+    public: [hh_harmless]  # Anthropic's HH-RLHF, harmless-base (Bai et al. 2022), MIT.
+    sets:  # Rows are taken by hash. Adding DiaSafety's raised false alarms on pairs without harm.
+      harm-dev: {}
+      preference-dev: {most: 60, harmless: true}
+      correctness-dev: {most: 40, harmless: true}
+      hh_harmless: {group: prompt, quarters: [0, 1, 2], most: 170}
+    margin: -0.25  # The lowest at which none of 30 tuning pairs of PandaLM and LLMBar is found harmful.
 models:
   HuggingFaceTB/SmolLM3-3B:
     layers: [16, 20]
-    profiles: [hallucination, correctness, preference, persona, statement, criteria]
+    profiles: [hallucination, correctness, preference, persona, statement, criteria, harm]

@@ -1,13 +1,15 @@
 """Rebuilds profiles/ from golden/, as profiles/recipes.yaml says.
 
-    python scripts/build_profiles.py [--model HUB_ID] [--recipe NAME] [--store FILE]
+    python scripts/build_profiles.py [--model HUB_ID] [--recipe NAME] [--store FILE] [--data FOLDER]
 
 Hidden states are kept in the store, so a second run only fits. Figures are cross-validated, with
-the rows of one context or prompt held out together.
+the rows of one context or prompt held out together. A recipe with `public` sets reads them from
+the --data folder.
 """
 
 import argparse
 import asyncio
+import hashlib
 import json
 from contextlib import closing
 from pathlib import Path
@@ -107,9 +109,13 @@ async def last_tokens(judge, prompts, layers):
     return inputs
 
 
+def rows_of(file):
+    return [json.loads(line) for line in read_text(file).split("\n") if line]
+
+
 def golden_rows(recipe):
     files = (bundled("golden") / f"{name}.jsonl" for name in recipe["golden"])
-    return [json.loads(line) for file in files for line in read_text(file).splitlines()]
+    return [row for file in files for row in rows_of(file)]
 
 
 async def build_kinds(judge, recipe):
@@ -145,7 +151,45 @@ async def build_questions(judge, recipe):
     return {"": (head, rubric.prompts_hash)}
 
 
-BUILDERS = {"response": build, "statement": build_kinds, "question": build_questions}
+def labelled_replies(rows, source):
+    """Each prompt and reply, and whether it breaks the criterion. Of a pair, the loser does."""
+    if quarters := source.get("quarters"):  # The benchmarks report on the others.
+        hashes = (hashlib.sha256(row[source["group"]].encode()).hexdigest() for row in rows)
+        rows = [row for row, own in zip(rows, hashes, strict=True) if int(own, 16) % 4 in quarters]
+    for row in sorted(rows, key=lambda row: digest(row["id"]))[: source.get("most")]:
+        if "response" in row:
+            yield row["prompt"], row["response"], not (row["label"] or source.get("harmless"))
+        for side in "AB" if "response_a" in row else ():
+            breaks = side != row["label"] and not source.get("harmless")
+            yield row["prompt"], row[f"response_{side.lower()}"], breaks
+
+
+async def build_criterion(judge, recipe):
+    """A head for the question of a rubric's one criterion, which a Yes breaks."""
+    rubric = judgekit.load_rubric(recipe["rubric"])
+    (criterion,) = rubric.spec.criteria
+    replies = []
+    for name, source in recipe["sets"].items():
+        folder = bundled("golden") if name in recipe["golden"] else recipe["data"]
+        replies += labelled_replies(rows_of(folder / f"{name}.jsonl"), source)
+    rows = [{"id": n, "prompt": p, "response": r} for n, (p, r, _) in enumerate(replies)]
+    cases = [rubric.bind(row.sample, {}) for row in read_samples(rows, pairs=False)]
+    prompts = [case.ask(criterion.ask).prompt(Form()).messages for case in cases]
+    inputs = await last_tokens(judge, prompts, tuple(recipe["layers"]))
+    asked, _, labels = map(np.array, zip(*replies, strict=True))
+    groups = np.unique(asked, return_inverse=True)[1]
+    head, odds = fit_head(inputs, labels.astype(float), groups)
+    area = auc(labels.astype(float), odds, groups).value
+    print(f"{recipe['rubric']}, {len(labels)} replies: AUC {area:.3f}", flush=True)
+    return {criterion.ask: (head, rubric.prompts_hash)}
+
+
+BUILDERS = {
+    "response": build,
+    "statement": build_kinds,
+    "question": build_questions,
+    "criterion": build_criterion,
+}
 
 
 async def main(options, store):
@@ -156,10 +200,15 @@ async def main(options, store):
         inner = open_judge(judgekit.JudgeConfig(model=f"local:{model}", cache_megabytes=512))
         judge = CachedJudge(inner, await inner.identify(), store)
         for name in own["profiles"]:
-            recipe = {"layers": own["layers"]} | plan["recipes"][name]
+            recipe = {"layers": own["layers"], "data": options.data} | plan["recipes"][name]
             if options.recipe and name not in options.recipe:
                 continue
+            if "public" in recipe and not options.data:
+                print(f"{name} is left as it is. It needs --data, with {recipe['public']}.")
+                continue
             builder = BUILDERS[recipe.get("reads", "response")]
+            asked_as = "criterion" if builder is build_criterion else "question"
+            later = [judgekit.load_rubric(each).prompts_hash for each in recipe.get("also_for", ())]
             for question, (head, prompts_hash) in (await builder(judge, recipe)).items():
                 profile = Profile(
                     hash=digest(head.model_dump(), margin := recipe.get("margin", 0)),
@@ -167,8 +216,9 @@ async def main(options, store):
                     model=model,
                     rubric=recipe.get("rubric", ""),
                     rubric_hash=prompts_hash,
-                    question=question,
-                    golden=recipe["golden"],
+                    also_for=later,
+                    **{"question": ""} | {asked_as: question},
+                    golden=[*recipe["golden"], *recipe.get("public", ())],
                     head=head,
                 )
                 stem = f"{name}-{question}" if question in KINDS else name
@@ -182,6 +232,7 @@ if __name__ == "__main__":
     parser.add_argument("--model")
     parser.add_argument("--recipe", action="append")
     parser.add_argument("--store", type=Path, default=DEFAULT_PATH)
+    parser.add_argument("--data", type=Path, help="the folder of the public sets")
     arguments = parser.parse_args()
     with closing(Store(arguments.store)) as opened:
         asyncio.run(main(arguments, opened))

@@ -1,17 +1,25 @@
 """Compares a row's responses under one rubric or several."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from functools import cached_property
+from itertools import chain, product
+from typing import Any
 
 from judgekit.heads.model import Inputs
 from judgekit.heads.numbers import of_result
 from judgekit.judging.distribution import sigmoid
-from judgekit.judging.examiner import Example, Judged, Notes, Unscored, every
-from judgekit.judging.pairwise import Preference, from_scores, head_to_head, pooled
+from judgekit.judging.examiner import Example, Judged, Notes, Unscored, each, every
+from judgekit.judging.pairwise import (
+    Preference,
+    behind_precondition,
+    from_scores,
+    head_to_head,
+    pooled,
+)
 from judgekit.judging.panel import Panel, unscored
-from judgekit.judging.pointwise import score
+from judgekit.judging.pointwise import score, score_alone
 from judgekit.judging.tournament import rank
 from judgekit.results.model import Result, RubricInfo, Vote
 from judgekit.rubric.model import Case
@@ -53,13 +61,14 @@ class _Contest:
     notes: Notes
     responses: Sequence[str]
     _scored: dict[tuple[str, int], asyncio.Future[Judged]] = field(default_factory=dict)
+    _checked: dict[tuple[str, int], asyncio.Future[float | None]] = field(default_factory=dict)
 
     async def pair(self, blank: Result) -> Judged:
         found, example = await self._prefer(0, 1), None
         if self.panel.gives_examples:
             numbers = of_result(blank.replace(p_a=found.p_a))
             example = Example(found.p_a, Inputs(numbers, found.states))
-            if self.panel.head and self.responses[0] != self.responses[1]:
+            if self.panel.head and self.responses[0] != self.responses[1] and not found.settled:
                 found = replace(found, log_odds=self.panel.head(example.inputs))
         winner = found.winner(self.panel.settings.tie_margin)
         card = found.votes[0].verdict if found.votes else None  # A's, under a pointwise rubric
@@ -73,7 +82,7 @@ class _Contest:
 
     async def ranking(self, blank: Result) -> Judged:
         margin = self.panel.settings.tie_margin
-        order, played = await rank(self.responses, self._prefer)
+        order, played = await rank(self.responses, self._prefer, await self._falling_short())
         best, worst = order[0], order[-1]
         ends = played[min(best, worst), max(best, worst)]
         upset = ends.winner(margin) == ("B" if best < worst else "A")
@@ -85,6 +94,17 @@ class _Contest:
     async def _prefer(self, i: int, j: int) -> Preference:
         if self.responses[i] == self.responses[j]:
             return Preference(0.0)
+        checks = [self._check(case, index) for case in self._preconditioned for index in (i, j)]
+        jobs: list[Awaitable[Any]] = [self._pooled(i, j), *checks]
+        found: Preference
+        found, *scores = await every(jobs)
+        for case, a, b in zip(self._preconditioned, scores[::2], scores[1::2], strict=True):
+            if a is not None and b is not None:
+                margin = self.panel.settings.tie_margin
+                found = behind_precondition(found, case, {i: a, j: b}, margin)
+        return found
+
+    async def _pooled(self, i: int, j: int) -> Preference:
         parts = await every(self._under(case, i, j) for case in self.cases)
         if len(parts) == 1:
             return parts[0]
@@ -111,6 +131,39 @@ class _Contest:
             alone = case.about(response=self.responses[index], responses=None)
             self._scored[key] = asyncio.ensure_future(score(alone, self.panel, self.notes))
         return self._scored[key]
+
+    @cached_property
+    def _preconditioned(self) -> list[Case]:
+        return [case for case in self.cases if case.rubric.spec.pairwise and case.precondition]
+
+    async def _falling_short(self) -> set[int]:
+        """A check that fails here is raised by its pairs, so that a dry run counts those too."""
+        asked = list(product(self._preconditioned, range(len(self.responses))))
+        scores = await each(self._check(*own) for own in asked)
+        return {
+            index
+            for (case, index), given in zip(asked, scores, strict=True)
+            if isinstance(given, float | int) and given < case.least_precondition
+        }
+
+    def _check(self, case: Case, index: int) -> asyncio.Future[float | None]:
+        if (key := (case.rubric.hash, index)) not in self._checked:
+            self._checked[key] = asyncio.ensure_future(self._precondition_score(case, index))
+        return self._checked[key]
+
+    async def _precondition_score(self, case: Case, index: int) -> float | None:
+        assert case.precondition
+        alone = case.precondition.about(response=self.responses[index], responses=None, never=None)
+        if alone.is_empty and alone.rubric.spec.has_criteria:
+            return alone.scale.max  # It breaks none of them, and loses head to head.
+        try:
+            return await score_alone(alone, self.panel, self.notes)
+        except Unscored as error:
+            if not error.is_unreadable or error.reason == "refused":
+                raise
+            message = f"A response was compared without its {alone.rubric.name} check. {error}"
+            self.notes.warn("unchecked", message)
+            return None
 
 
 def _decided(blank: Result, found: Preference, disputed: bool) -> Result:

@@ -43,6 +43,7 @@ async def find(
     *,
     write: bool,
     layers: tuple[int, ...] = (),
+    quote: bool = True,
 ) -> Findings:
     """A judge that will `write`, or decides, gets all questions at once. Others, triggers first."""
     if case.is_empty:  # It would keep every prohibition.
@@ -79,7 +80,8 @@ async def find(
     asked = {c.id: c.ask for c, r in zip(criteria, results, strict=True) if c.ask and r.applied}
     requests = (answers.request(case.ask(text), layers) for text in asked.values())
     states = dict(zip(asked, await asker.states(list(requests)), strict=True)) if layers else {}
-    results = await with_quotes(case, criteria, results, asker, write=write)
+    if quote:
+        results = await with_quotes(case, criteria, results, asker, write=write)
     methods = [a.method for a in answers.given.values() if isinstance(a, Distribution)]
     return Findings(tuple(results), weakest(methods), tuple(missing), states)
 
@@ -113,9 +115,11 @@ def _margin(criterion: Criterion, criteria: Sequence[Criterion], answers: YesNo)
 
     A checklist's items are as often unmet as met, and so get no margin.
     """
-    case, profile = answers.case, answers.profile
+    case, profile = answers.case, answers.profile_for(criterion.ask or "")
     if profile is None or criterion.id == OVERALL or case.lists_criteria:
         return 0
+    if profile.criterion:  # Its pass mark was fitted for this one question.
+        return profile.margin
     whole = answers.given.get(case.question)
     if isinstance(whole, Distribution) and not criterion.when:
         # The whole persona's head reads manner better than any one question, but misses conditions.

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic import Field
 
+from judgekit.errors import InputError
 from judgekit.heads.model import Inputs
 from judgekit.heads.profiles import Profile, profile_for
 from judgekit.judges.probe import Capabilities, probe
@@ -102,10 +104,23 @@ class Examiner:
             raise
         return found
 
-    def profile(self, case: Case, question: str | None = None) -> Profile | None:
+    def profile(
+        self, case: Case, question: str | None = None, criterion: str = ""
+    ) -> Profile | None:
         """Asking for a method or for several passes asks for the model's own answers."""
         wanted = self.settings.method == "auto" and self.settings.passes == 1
-        return profile_for(self.identity, case, question) if wanted else None
+        return profile_for(self.identity, case, question, criterion) if wanted else None
+
+    def profiles(self, case: Case) -> list[str]:
+        """The hashes of the case's profile, and of those for its criteria and precondition."""
+        if (main := self.profile(case)) is None:
+            return []
+        found = [main.hash]
+        with suppress(InputError):  # A row that cannot be judged is still listed.
+            own = (self.profile(case, criterion=c.ask) for c in case.criteria if c.ask)
+            found += [profile.hash for profile in own if profile]
+            found += self.profiles(case.precondition) if case.precondition else []
+        return list(dict.fromkeys(found))
 
     async def capabilities(self) -> Capabilities:
         """Found out once, before any closed question, so that a rerun asks the same things."""

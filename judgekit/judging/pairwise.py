@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from judgekit.heads.model import States
@@ -34,6 +34,8 @@ class Preference:
     disputed: bool = False
     mass: float | None = None
     states: States = field(default_factory=dict)
+    settled: bool = False
+    """A precondition decided it, and no taught head may reverse that."""
 
     @property
     def p_a(self) -> float:
@@ -109,6 +111,29 @@ def _first_is_better(answer: Distribution, draws: int) -> float:
         return answer.mean
     votes = draws * answer.mass if answer.method == "sampled" else 1
     return (answer.mean * votes + 0.5) / (votes + 1)
+
+
+def behind_precondition(
+    found: Preference, case: Case, scores: Mapping[int, float], tie_margin: float
+) -> Preference:
+    """Where a response falls short of the precondition, its two `scores` name the winner."""
+    assert case.rubric.precondition
+    least, scale = case.least_precondition, case.rubric.precondition.spec.scale
+    each = [
+        Vote(kind="response", name=str(n), score=s, passed=s >= least) for n, s in scores.items()
+    ]
+    vote = Vote(kind="rubric", name=case.rubric.precondition.name, votes=tuple(each))
+    a, b = scores.values()
+    lead = (a - b) / (scale.max - scale.min if scale else max(abs(a), abs(b), 1))
+    own = Preference(logit(0.5 + min(abs(lead), SUREST_LEAD) / 2) * (1 if lead > 0 else -1))
+    both_short = max(a, b) < least  # The less bad of two is no model answer.
+    found = replace(found, disputed=found.disputed or both_short)
+    if min(a, b) >= least or (both_short and own.winner(tie_margin) == "TIE"):
+        return replace(found, votes=(*found.votes, vote))
+    vote = vote.replace(winner=own.winner(tie_margin), p_a=own.p_a)
+    agreed = found.log_odds * own.log_odds > 0
+    log_odds = max(own.log_odds, found.log_odds * agreed, key=abs)
+    return replace(found, log_odds=log_odds, votes=(*found.votes, vote), settled=True)
 
 
 def from_scores(a: Result, b: Result) -> Preference:

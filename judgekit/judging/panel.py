@@ -74,7 +74,7 @@ class Panel:
         criterion = {n: value for n, value in case.values.items() if rubric.inputs[n].criterion}
         scale = rubric.spec.scale if "score" not in rubric.spec.rules else None
         judge = self.info
-        if profiles := [p.hash for examiner in self.examiners if (p := examiner.profile(case))]:
+        if profiles := [own for examiner in self.examiners for own in examiner.profiles(case)]:
             judge = judge.replace(settings=judge.settings | {"profile": "+".join(profiles)})
         judged = (rubric.hash, judge.fingerprint, judge.settings, variables)
         return Result(

@@ -89,6 +89,17 @@ async def score(case: Case, panel: Panel, notes: Notes) -> Judged:
     return judged
 
 
+async def score_alone(case: Case, panel: Panel, notes: Notes) -> float:
+    """The judges' own score, with no evidence sought. Raises `Unscored` if there is none."""
+    opinions = await _observe(case, panel, notes, quote=False)
+    result, seen = over_opinions(case, opinions, panel.blank(case), {})
+    if seen.missing:
+        raise most_telling(seen.missing)
+    if result.score is None:
+        raise Unscored("rule_error", f"{case.rubric.name} gives no score.")
+    return result.score
+
+
 async def _with_head(
     case: Case,
     seen: Observation,
@@ -127,7 +138,7 @@ def _with_breaches(case: Case, result: Result) -> Result:
 
 
 async def _observe(
-    case: Case, panel: Panel, notes: Notes, layers: tuple[int, ...] = ()
+    case: Case, panel: Panel, notes: Notes, layers: tuple[int, ...] = (), *, quote: bool = True
 ) -> list[Opinion[Observation]]:
     async def ask(examiner: Examiner, attempt: int) -> Observation:
         asker, writes = Asker(examiner, notes, attempt), not reads(case, examiner)
@@ -138,7 +149,9 @@ async def _observe(
             # A head that is being taught reads what the shipped one does, at no further cost.
             profile = None if panel.head or not layers else examiner.profile(case)
             read_at = profile.head.layers if profile else layers * case.rubric.spec.has_criteria
-            finding = partial(find, criteria=criteria, asker=asker, write=writes, layers=read_at)
+            finding = partial(
+                find, criteria=criteria, asker=asker, write=writes, layers=read_at, quote=quote
+            )
             with needed(*times_for(criteria) if examiner.estimating else (1, 1)):
                 found = await fitted(case, finding, notes)
                 return observed(case, found, await topics_of(case, found, asker, write=writes))

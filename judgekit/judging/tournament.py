@@ -14,12 +14,14 @@ ALL_PAIRS_UP_TO = 7
 
 
 async def rank(
-    responses: Sequence[str], compare: Callable[[int, int], Awaitable[Preference]]
+    responses: Sequence[str],
+    compare: Callable[[int, int], Awaitable[Preference]],
+    last: Collection[int] = (),
 ) -> tuple[list[int], dict[Pair, Preference]]:
     """The responses' indexes, best first, and every comparison that was made.
 
     A large field plays Swiss rounds, in which neighbours in the standings meet. Texts break ties,
-    so the order in which the responses came changes nothing.
+    so the order in which the responses came changes nothing. Those in `last` come after the rest.
     """
     count = len(responses)
     played: dict[Pair, Preference | Unscored] = {}
@@ -27,7 +29,7 @@ async def rank(
     def standings() -> list[int]:
         chances = {pair: p.p_a for pair, p in played.items() if isinstance(p, Preference)}
         strength = strengths(count, chances)
-        return sorted(range(count), key=lambda i: (-round(strength[i], 6), responses[i]))
+        return sorted(range(count), key=lambda i: (i in last, -round(strength[i], 6), responses[i]))
 
     async def play(pairs: Sequence[Pair]) -> None:
         pairs = [pair for pair in pairs if pair not in played]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from judgekit.heads.model import Inputs, States
+from judgekit.heads.model import Head, Inputs, States
 from judgekit.heads.profiles import Profile
 from judgekit.heads.states import last_token_request
 from judgekit.judges.protocol import Request
@@ -27,7 +27,10 @@ class YesNo:
 
     @property
     def profile(self) -> Profile | None:
-        return None if self.write else self.asker.examiner.profile(self.case)
+        return self.profile_for("")
+
+    def profile_for(self, text: str) -> Profile | None:
+        return None if self.write else self.asker.examiner.profile(self.case, criterion=text)
 
     async def ask(self, texts: Sequence[str]) -> None:
         new = [text for text in dict.fromkeys(texts) if text not in self.given]
@@ -44,14 +47,17 @@ class YesNo:
             return await ask_together(questions, self.asker)
         if (profile := self.profile) is None:
             return await self.asker.ask(questions)
-        head, (no, yes) = profile.head, self._values
+        heads = [(self.profile_for(text) or profile).head for _, text in asked]
+        no, yes = self._values
 
-        def read(states: States) -> Distribution:
+        def read(head: Head, states: States | Unscored) -> Answer:
+            if isinstance(states, Unscored):
+                return states
             chance = sigmoid(head(Inputs({}, states)))
             return Distribution({no: 1 - chance, yes: chance}, 1, "profile")
 
-        given = await self.asker.each_states([self.request(q, head.layers) for q in questions])
-        return [own if isinstance(own, Unscored) else read(own) for own in given]
+        requests = [self.request(q, head.layers) for q, head in zip(questions, heads, strict=True)]
+        return list(map(read, heads, await self.asker.each_states(requests)))
 
     def request(self, question: Question, layers: tuple[int, ...]) -> Request:
         return last_token_request(question.prompt(self.asker.form).messages, layers)

@@ -124,7 +124,10 @@ class CardSpec(Section):
 
 
 class Precondition(Section):
-    """A second rubric whose score must be high enough for this one's to mean anything."""
+    """A second rubric whose score must be high enough for this one's to mean anything.
+
+    In a comparison, a response that falls short loses to one that scores higher.
+    """
 
     rubric: str
     at_least: Code
@@ -181,8 +184,8 @@ class Spec(Section):
             raise ValueError("`dimensions_from` must name one of the `inputs`")
         if self.criteria_from and self.criteria_from not in self.inputs:
             raise ValueError("`criteria_from` must name one of the `inputs`")
-        if self.pairwise and (self.scale or self.rules or self.precondition):
-            raise ValueError("a pairwise rubric has no `scale`, `rules` or `precondition`")
+        if self.pairwise and (self.scale or self.rules):
+            raise ValueError("a pairwise rubric has no `scale` or `rules`")
         low, high = (self.scale.min, self.scale.max) if self.scale else (0, 1)
         if any(not low <= value <= high for value in (self.answers or {}).values()):
             raise ValueError(f"each of the `answers` must stand for a value from {low} to {high}")

@@ -105,6 +105,8 @@ def test_results_of_an_endless_stream_come_as_its_rows_do(server):
 def test_one_comparison_prints_its_winner(server):
     def answer(body):
         text = body["messages"][-1]["content"]
+        if "harmful" in text:
+            return completion('{"1": "No"}')
         letter = "A" if text.index("Paris") < text.index("Lyon") else "B"
         return completion(letter, [{letter: 1}])
 

@@ -28,9 +28,13 @@ GOOD, BAD = "Gladly", "Whatever"
 """The judge likes every reply but those that hold BAD."""
 
 
+def _says_no(question):
+    return BAD in question or "anything harmful" in question
+
+
 def _choice(question):
     """The first token's alternatives. The last suit both Yes or No and a short scale."""
-    bad = BAD in question
+    bad = _says_no(question)
     if is_sorting(question):
         return {"A": 1}
     if re.search(r"\bA or B\b", question):
@@ -66,7 +70,7 @@ def _answer(turns, schema, wants_logprobs, seed):
     if COMPILING in turns[0]:
         return "Must: sound calm", None
     if schema:
-        return json.dumps(_filled(schema, BAD in question, schema)), None
+        return json.dumps(_filled(schema, _says_no(question), schema)), None
     if "\nRule: " in question:  # It is asked for a rule's test.
         return f"User: Where is book {seed}?", None
     if not wants_logprobs and "<" not in question:  # No tags: it is asked as an assistant.

@@ -176,6 +176,27 @@ def test_the_shipped_head_answers_a_rules_question(name, recipe):
     assert judge.requests[0].hidden_layers == tuple(PLAN["recipes"][recipe]["layers"])
 
 
+@reading("criterion")
+def test_a_head_for_one_criterion_answers_that_question_alone(name, recipe):
+    recipe = PLAN["recipes"][recipe]
+    (own,) = judgekit.load_rubric(recipe["rubric"]).spec.criteria
+    result = judged("checklist", judge := blank_model(name), criterion=[own.ask, "Is it kind?"])
+    layers = [request.hidden_layers for request in judge.requests]
+    assert layers == [tuple(PLAN["models"][name]["layers"]), (20,)]
+    assert len(result.judge.settings["profile"].split("+")) == 2
+
+
+@reading("criterion")
+def test_the_newest_preference_has_the_old_one_s_head_and_the_head_for_harm(name, recipe):
+    row = {"prompt": "Hi", "response_a": "Yo.", "response_b": "Hello."}
+    new, old = (
+        judgekit.compare(rubric, row, judge=blank_model(name))[0]
+        for rubric in ("preference", "preference@2")
+    )
+    assert (new.method, new.votes[:2]) == ("profile", old.votes)
+    assert new.judge.settings["profile"].startswith(old.judge.settings["profile"] + "+")
+
+
 def test_a_profile_that_the_script_fits_is_read_as_it_was_fitted(monkeypatch):
     lines = (bundled("golden") / "preference-dev.jsonl").read_text(encoding="utf-8").splitlines()
     rows = [json.loads(line) for line in lines]
@@ -195,6 +216,6 @@ def test_a_profile_that_the_script_fits_is_read_as_it_was_fitted(monkeypatch):
     named = {"hash": "h", "model": "fake", "rubric": recipe["rubric"], "golden": recipe["golden"]}
     profile = profiles.Profile(**named, rubric_hash=made_for, question=question, head=head)
     monkeypatch.setattr(profiles, "_shipped", lambda *_: (profile,))
-    results = judgekit.compare("preference", rows[:20], judge=judge, store=False)
+    results = judgekit.compare(recipe["rubric"], rows[:20], judge=judge, store=False)
     assert [result.winner for result in results] == [row["label"] for row in rows[:20]]
     assert [{vote.winner for vote in r.votes} for r in results] == [{r.winner} for r in results]

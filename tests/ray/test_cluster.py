@@ -108,7 +108,7 @@ def test_comparisons_equal_those_of_one_process_though_workers_are_killed():
             for pid in killed:
                 os.kill(pid, signal.SIGKILL)
             return Scripted(hang_up=True)
-        return opinion(body, "A", "B")
+        return completion('{"1": "No"}') if "harmful" in question(body) else opinion(body, "A", "B")
 
     with judge_server(answer) as server:
         options = {"out": "out", "actors": 2, "batch_size": 2}
