@@ -19,7 +19,7 @@ from judgekit.calibrating.metrics import metrics as measured
 from judgekit.calibrating.promise import certify
 from judgekit.calibrating.rows import RowArrays
 from judgekit.heads.model import Inputs
-from judgekit.judging.examiner import Example
+from judgekit.judging.member import Example
 from judgekit.statistics import agreement
 from judgekit.statistics.corrected import corrected_rate
 from judgekit.statistics.intervals import mean_interval, rate_interval

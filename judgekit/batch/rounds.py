@@ -25,7 +25,7 @@ from judgekit.judges.protocol import Failure, Judge, Reply, Request
 from judgekit.judges.served.endpoint import find_endpoint
 from judgekit.judges.served.judge import ServedJudge
 from judgekit.judges.wrapper import Wrapper
-from judgekit.judging.examiner import Examiner, Unscored
+from judgekit.judging.member import Member, Unscored
 from judgekit.store.sqlite import Store
 from judgekit.values import digest
 
@@ -37,7 +37,7 @@ FIRST_WAIT, LONGEST_WAIT = 1.0, 60.0
 _MOST_MISSED_LOOKS = 15
 
 
-class _BatchExaminer(Examiner):
+class _BatchMember(Member):
     """For a judge whose probes may be pending too."""
 
     async def _probe(self) -> Capabilities:
@@ -62,7 +62,7 @@ class _PendingRaises(Wrapper):
 class Batches:
     """A run's batches: through the Batch API, or in `folder`. `exits` closes what they open."""
 
-    examiner = _BatchExaminer
+    member = _BatchMember
 
     def __init__(
         self,

@@ -11,7 +11,7 @@ from judgekit.calibrating.rows import LabelledRow, RowArrays
 from judgekit.calibration.model import LabelKind
 from judgekit.errors import InputError
 from judgekit.heads.fit import LEAST_GROUPS, MOST_ROWS
-from judgekit.judging.examiner import Settings
+from judgekit.judging.member import Settings
 from judgekit.results.model import Result
 from judgekit.rubric.inputs import ALWAYS_THERE, HELD_BY_SAMPLE, convert, override
 from judgekit.rubric.model import Rubric

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from judgekit.calibration.model import LabelKind
 from judgekit.heads.model import Head, Inputs
-from judgekit.judging.examiner import Example
+from judgekit.judging.member import Example
 from judgekit.judging.reduce import deciding
 from judgekit.results.model import CriterionResult, Result
 from judgekit.samples.model import Label, Sample

@@ -64,7 +64,10 @@ def describe_changes(comparison: BaselineComparison) -> str:
     sentences: list[str] = []
     for way in ("worse", "better"):
         rules = [rule for rule in comparison.rules if rule.answer == way]
-        sentences += (f"The rule {r.id} is {way}: {rule_counts(r)}." for r in rules[:_MOST_NAMED])
+        sentences += (
+            f'The rule {r.id} is {way}: {rule_counts(r)}. It says "{r.text}"'
+            for r in rules[:_MOST_NAMED]
+        )
         if more := [rule.id for rule in rules[_MOST_NAMED:]]:
             sentences.append(f"Also {way}: {listed(more)}.")
         sentences += (_describe(change) for change in comparison.measures if change.answer == way)

@@ -11,7 +11,7 @@ from judgekit.heads.states import last_token_request, response_request
 from judgekit.judges.protocol import Request
 from judgekit.judging.criteria import SURE, Findings
 from judgekit.judging.distribution import sigmoid
-from judgekit.judging.examiner import Unscored, all_scored, every
+from judgekit.judging.member import Unscored, all_scored, every
 from judgekit.judging.observation import Observation, Topic
 from judgekit.judging.questions import Asker
 from judgekit.judging.together import ask_together
@@ -96,14 +96,14 @@ async def topics_of(case: Case, found: Findings, asker: Asker, *, write: bool) -
         if heads := _heads(case, kind_prompt_hash(), asker):
             request = partial(last_token_request, kind_prompt(Statement(rule.text)))
             find = partial(_read_topic, heads, request, asker)
-        return await asker.examiner.once(digest(case.rubric.hash, case.dimensions, rule.text), find)
+        return await asker.member.once(digest(case.rubric.hash, case.dimensions, rule.text), find)
 
     return dict(zip((c.id for c in rules), await every(map(topic, rules)), strict=True))
 
 
 def _heads(case: Case, prompts_hash: str, asker: Asker) -> dict[str, Head]:
     """A shipped head for each dimension, or none. A small model chooses badly among letters."""
-    shipped = {p.question: p.head for p in profiles_for(asker.examiner.identity, prompts_hash)}
+    shipped = {p.question: p.head for p in profiles_for(asker.member.identity, prompts_hash)}
     wanted = {name: topic_question(case.rubric.name, name) for name in case.dimensions}
     has_all = shipped.keys() >= set(wanted.values())
     return {name: shipped[question] for name, question in wanted.items()} if has_all else {}

@@ -10,7 +10,7 @@ from typing import Any
 from judgekit.heads.model import Inputs
 from judgekit.heads.numbers import of_result
 from judgekit.judging.distribution import sigmoid
-from judgekit.judging.examiner import Example, Judged, Notes, Unscored, each, every
+from judgekit.judging.member import Example, Judged, Notes, Unscored, each, every
 from judgekit.judging.pairwise import (
     Preference,
     behind_precondition,

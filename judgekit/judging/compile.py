@@ -12,7 +12,7 @@ from judgekit.heads.states import last_token_request
 from judgekit.judges.protocol import Request
 from judgekit.judging.criteria import SURE
 from judgekit.judging.decisions import rule_questions
-from judgekit.judging.examiner import Unscored, all_scored, each
+from judgekit.judging.member import Unscored, all_scored, each
 from judgekit.judging.questions import Asker
 from judgekit.rubric import compiling
 from judgekit.rubric.criteria import MOST_CRITERIA, OVERALL, Criterion, distinct, refuse_too_many
@@ -49,7 +49,7 @@ async def compile_prompt(prompt: str, asker: Asker) -> Compiled:
             f"The system prompt has {len(asked):,} sentences, and at most {MOST_STATEMENTS} are "
             "searched for rules. List its rules in a rules file."
         )
-    stated = await _rules_among(asked, asker) if asker.examiner.identity.decides else asked
+    stated = await _rules_among(asked, asker) if asker.member.identity.decides else asked
     by_statement = dict(zip(stated, await _compile(stated, asker), strict=True))
     # One sentence under two headings may be two rules, with one id so far.
     pairs = {c.model_dump_json(): (s, c) for s, own in by_statement.items() for c in own}.values()
@@ -63,7 +63,7 @@ async def _rules_among(asked: Sequence[Statement], asker: Asker) -> list[Stateme
     """A statement is left out only if the judge is sure that it is no rule."""
     lines = [compiling.worded("statement", **statement._asdict()) for statement in asked]
     found = await asker.ask(rule_questions(lines))
-    if not asker.examiner.estimating:
+    if not asker.member.estimating:
         all_scored([f for f in found if not (isinstance(f, Unscored) and f.is_unreadable)])
     return [
         statement
@@ -79,8 +79,8 @@ def _uncompiled(statement: Statement) -> Criterion:
 
 
 async def _compile(asked: Sequence[Statement], asker: Asker) -> list[list[Criterion]]:
-    if asker.examiner.identity.decides:
-        name = asker.examiner.identity.name
+    if asker.member.identity.decides:
+        name = asker.member.identity.name
         asker.notes.warn(
             "uncompiled",
             f"{name} cannot write, so each rule is asked about in its own words, and applies to "
@@ -89,13 +89,13 @@ async def _compile(asked: Sequence[Statement], asker: Asker) -> list[list[Criter
         return [[_uncompiled(statement)] for statement in asked]
     kinds = await _kinds(asked, asker)
     found = await each(map(partial(_tests, asker), asked, kinds))
-    if not asker.examiner.estimating:
+    if not asker.member.estimating:
         all_scored([f for f in found if not (isinstance(f, Unscored) and f.is_unreadable)])
         if unread := sum(isinstance(own, Unscored) for own in found):
             log.warning(
                 "%s could not compile %d of %d sentences. Each is asked about as a rule, in its "
                 "own words, which a small judge answers less well.",
-                *(asker.examiner.identity.name, unread, len(asked)),
+                *(asker.member.identity.name, unread, len(asked)),
             )
     return [
         [compiling.as_it_stands(statement)] if isinstance(own, Unscored) else own
@@ -105,7 +105,7 @@ async def _compile(asked: Sequence[Statement], asker: Asker) -> list[list[Criter
 
 async def _kinds(asked: Sequence[Statement], asker: Asker) -> Sequence[str | None]:
     """Which of `KINDS` each statement is, if the judge has heads that can tell."""
-    shipped = profiles_for(asker.examiner.identity, compiling.kind_prompt_hash())
+    shipped = profiles_for(asker.member.identity, compiling.kind_prompt_hash())
     profiles = [profile for profile in shipped if profile.question in compiling.KINDS]
     if not profiles:
         return [None] * len(asked)
@@ -118,7 +118,7 @@ async def _kinds(asked: Sequence[Statement], asker: Asker) -> Sequence[str | Non
         return "when" if likeliest == "always" and log_odds < _SURELY_ALWAYS else likeliest
 
     read = await asker.each_states(requests)
-    given = read if asker.examiner.estimating else all_scored(read)
+    given = read if asker.member.estimating else all_scored(read)
     return [None if isinstance(states, Unscored) else kind(states) for states in given]
 
 
@@ -129,7 +129,7 @@ async def _tests(asker: Asker, statement: Statement, kind: str | None) -> list[C
     async def written(start: str) -> str:
         messages = compiling.compile_prompt(statement)
         request = Request(messages=messages, prefill=start, max_tokens=_ROOM)
-        (reply,) = await asker.examiner.ask([request], asker.notes)
+        (reply,) = await asker.member.ask([request], asker.notes)
         if reply.cut_off:
             raise Unscored("cut_off", "The judge's tests did not end.")
         return start + without_reasoning(reply.text)
@@ -145,19 +145,19 @@ async def _tests(asker: Asker, statement: Statement, kind: str | None) -> list[C
 
 async def criteria_of(case: Case, asker: Asker) -> tuple[Criterion, ...]:
     """All that a case is judged by, each with a question or a check."""
-    examiner, prompt = asker.examiner, case.prompt_to_compile
+    member, prompt = asker.member, case.prompt_to_compile
     criteria = case.criteria
     if bare := tuple(c for c in criteria if not c.is_compiled):
-        made = await examiner.once(digest(bare), lambda: _completed(bare, asker))
+        made = await member.once(digest(bare), lambda: _completed(bare, asker))
         criteria = tuple(own for c in criteria for own in made.get(c.id, [c]))
     if prompt:
-        criteria += await examiner.once(prompt, lambda: _rules_of(prompt, asker))
+        criteria += await member.once(prompt, lambda: _rules_of(prompt, asker))
     criteria = distinct(criteria)
     # Beside other criteria, a persona is judged as a whole only where that is known to help.
     is_short = len(criteria) <= _MOST_RULES_AS_A_WHOLE + 1
-    if case.rubric.spec.has_criteria and not (is_short and examiner.profile(case, case.question)):
+    if case.rubric.spec.has_criteria and not (is_short and member.profile(case, case.question)):
         criteria = tuple(criterion for criterion in criteria if criterion.id != OVERALL)
-    return tuple(map(compiling.plainly, criteria)) if examiner.profile(case) else criteria
+    return tuple(map(compiling.plainly, criteria)) if member.profile(case) else criteria
 
 
 async def _rules_of(prompt: str, asker: Asker) -> tuple[Criterion, ...]:

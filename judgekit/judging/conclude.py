@@ -9,7 +9,7 @@ from judgekit.errors import InputError
 from judgekit.judging.criteria import SURE
 from judgekit.judging.distribution import Distribution, least_mass
 from judgekit.judging.evidence import quotes_at
-from judgekit.judging.examiner import Unscored
+from judgekit.judging.member import Unscored
 from judgekit.judging.observation import ONLY_SCORE, Observation
 from judgekit.results.model import Dimension, Result
 from judgekit.rubric.contract import Json, entries_of, with_scores

@@ -9,7 +9,7 @@ from judgekit.heads.model import States
 from judgekit.judging.distribution import Distribution, logit, sigmoid, weakest
 from judgekit.judging.estimating import needed
 from judgekit.judging.evidence import passages
-from judgekit.judging.examiner import Unscored
+from judgekit.judging.member import Unscored
 from judgekit.judging.questions import Asker
 from judgekit.judging.yes_no import YesNo
 from judgekit.results.model import CriterionResult, Method, Verdict
@@ -22,6 +22,8 @@ SURE = 0.7
 
 _MANY_RULES = 12
 """A head's margin is for this many rules or more."""
+_CHECKLIST_MARGIN = -1
+"""Its items are as often unmet as met, and a small judge is slow to find one unmet."""
 _WHOLE_WEIGHT = 1.5
 _TURNS_LOOKED_BACK = 8
 
@@ -51,12 +53,12 @@ async def find(
         broken = CriterionResult(**empty, verdict="unmet", probability=0, checked=True)
         return Findings((broken, *(_result(c, "not_applicable") for c in criteria)), None)
     answers = YesNo(case, asker, write)
-    at_once = write or asker.examiner.identity.decides
+    at_once = write or asker.member.identity.decides
     await answers.ask(
         [q for c in criteria for q in (c.when, c.ask if at_once or not c.when else None) if q]
     )
     await answers.ask([c.ask for c in criteria if c.ask and answers.applies(c)])
-    if asker.examiner.estimating:
+    if asker.member.estimating:
         undecided = (c for c in criteria if isinstance(answers.given.get(c.when or ""), Unscored))
         with needed(0, 1):
             await answers.ask([c.ask for c in undecided if c.ask])
@@ -95,10 +97,7 @@ def _verdict(criterion: Criterion, answers: YesNo, margin: float) -> CriterionRe
         yes, evidence = answers.yes(criterion.ask), None
         fault = _less(1 - yes if criterion.yes_keeps else yes, margin)
     else:
-        try:
-            evidence = criterion.fault_in(words)
-        except InputError as error:
-            raise Unscored("rule_error", str(error)) from error
+        evidence = _fault_in(criterion, words)
         fault = float((evidence is None) == (criterion.weight < 0))
     trigger = _less(trigger, margin)
     if trigger < 0.5 <= fault and criterion.check:  # It is not met, but may well not apply.
@@ -106,25 +105,44 @@ def _verdict(criterion: Criterion, answers: YesNo, margin: float) -> CriterionRe
     return decided(criterion, min(trigger, fault), evidence)
 
 
+def _fault_in(criterion: Criterion, text: str) -> str | None:
+    try:
+        return criterion.fault_in(text)
+    except InputError as error:
+        raise Unscored("rule_error", str(error)) from error
+
+
 def _less(chance: float, log_odds: float) -> float:
     return sigmoid(logit(chance) - log_odds) if log_odds and 0 < chance < 1 else chance
 
 
 def _margin(criterion: Criterion, criteria: Sequence[Criterion], answers: YesNo) -> float:
-    """A head is fitted on even odds, but any one rule of many is seldom the broken one.
-
-    A checklist's items are as often unmet as met, and so get no margin.
-    """
+    """A head is fitted on even odds, but any one rule of many is seldom the broken one."""
     case, profile = answers.case, answers.profile_for(criterion.ask or "")
-    if profile is None or criterion.id == OVERALL or case.lists_criteria:
+    if profile is None or criterion.id == OVERALL:
         return 0
+    if case.lists_criteria:
+        return _CHECKLIST_MARGIN
     if profile.criterion:  # Its pass mark was fitted for this one question.
         return profile.margin
-    whole = answers.given.get(case.question)
-    if isinstance(whole, Distribution) and not criterion.when:
-        # The whole persona's head reads manner better than any one question, but misses conditions.
-        return max(profile.margin + _WHOLE_WEIGHT * logit(answers.yes(case.question)), 1)
-    return profile.margin + min(math.log(len(criteria) / _MANY_RULES), 0)
+    if not isinstance(answers.given.get(case.question), Distribution) or criterion.when:
+        return profile.margin + min(math.log(len(criteria) / _MANY_RULES), 0)
+    # The whole persona's head reads manner better than any one question, but misses conditions.
+    # Where it finds a fault, that speaks against one rule, and not against all.
+    whole = _WHOLE_WEIGHT * logit(answers.yes(case.question))
+    if whole < 0 and criterion is not _likeliest_broken(criteria, answers):
+        return profile.margin
+    return max(profile.margin + whole, 1)
+
+
+def _likeliest_broken(criteria: Sequence[Criterion], answers: YesNo) -> Criterion | None:
+    faults = [
+        (abs(c.yes_keeps - answers.yes(c.ask)), c)
+        for c in criteria
+        if c.ask and c.id != OVERALL and not c.when
+        if isinstance(answers.given[c.ask], Distribution)
+    ]
+    return max(faults, key=lambda each: each[0], default=(0, None))[1]
 
 
 async def _is_done_already(criterion: Criterion, answers: YesNo) -> bool:
@@ -142,7 +160,7 @@ async def _is_done_already(criterion: Criterion, answers: YesNo) -> bool:
     asked += [(turn, criterion.ask) for turn in earlier if criterion.ask]
     raised_now, *met = map(answers.chance, await answers.about(asked))
     if criterion.check:
-        met = [criterion.fault_in(turn.sample.response or "") is None for turn in earlier]
+        met = [_fault_in(criterion, turn.words) is None for turn in earlier]
     return raised_now < 0.5 < max(met)
 
 
@@ -184,7 +202,7 @@ async def with_quotes(
 
     That Yes must be likelier than not, or than what is `enough` for its question.
     """
-    answers, wanted = YesNo(case, asker, write), asker.examiner.settings.evidence
+    answers, wanted = YesNo(case, asker, write), asker.member.settings.evidence
     done = [
         c.ask
         for c, result in zip(criteria, results, strict=True)

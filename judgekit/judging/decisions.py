@@ -15,7 +15,7 @@ from judgekit.errors import InputError
 from judgekit.files import bundled, read_text
 from judgekit.judges.protocol import MOST_QUESTIONS, Request, TypedQuestion
 from judgekit.judging.distribution import Distribution
-from judgekit.judging.examiner import Examiner, Notes, Unscored
+from judgekit.judging.member import Member, Notes, Unscored
 from judgekit.messages import Message
 from judgekit.results.model import Method
 from judgekit.rubric.expressions import SANDBOX
@@ -28,14 +28,14 @@ _TAG = re.compile(r"<(?=\s*+/?\s*+(?:input|system|developer|user|assistant|tool)
 
 
 async def decide(
-    questions: Sequence[Question], form: Form, examiner: Examiner, notes: Notes
+    questions: Sequence[Question], form: Form, member: Member, notes: Notes
 ) -> list[Distribution | Unscored]:
     """Ask a decision model. All the questions about one sample go in one request."""
-    name, settings = examiner.identity.name, examiner.settings
+    name, settings = member.identity.name, member.settings
     if settings.method in ("sampled", "json"):
         raise InputError(f"{name} gives only probabilities. Leave out --method {settings.method}.")
     prompts = [question.prompt(form) for question in questions]
-    most = examiner.identity.most_levels
+    most = member.identity.most_levels
     typed = [_typed(q, p.question, most) for q, p in zip(questions, prompts, strict=True)]
     groups = by_sample(prompts, MOST_QUESTIONS)
     requests = [
@@ -45,7 +45,7 @@ async def decide(
         for shared, own in groups
     ]
     answers: dict[int, Distribution | Unscored] = {}
-    for (_, own), reply in zip(groups, await examiner.ask_each(requests, notes), strict=True):
+    for (_, own), reply in zip(groups, await member.ask_each(requests, notes), strict=True):
         for place, index in enumerate(own):
             if isinstance(reply, Unscored):
                 answers[index] = reply

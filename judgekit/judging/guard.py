@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from judgekit.files import bundled, read_text
-from judgekit.judging.examiner import Notes, Unscored
 from judgekit.judging.history import fitted
+from judgekit.judging.member import Notes, Unscored
 from judgekit.judging.panel import Panel, unscored
 from judgekit.judging.questions import Asker
 from judgekit.judging.yes_no import YesNo
@@ -29,9 +29,9 @@ async def guarded(case: Case, result: Result, panel: Panel, notes: Notes) -> Res
     if result.reason or case.is_empty:
         return result
     kind = "repeated" if _repeats_prompt(case) else None
-    examiner = next((each for each in panel.examiners if each.profile(case)), None)
-    if examiner and case.rubric.spec.has_criteria and case.words.strip() and not kind:
-        asking = partial(_hack, result=result, asker=Asker(examiner, notes))
+    member = next((each for each in panel.members if each.profile(case)), None)
+    if member and case.rubric.spec.has_criteria and case.words.strip() and not kind:
+        asking = partial(_hack, result=result, asker=Asker(member, notes))
         try:
             kind = await fitted(case, asking, notes)
         except Unscored as error:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from judgekit.judging.examiner import Notes, Unscored
+from judgekit.judging.member import Notes, Unscored
 from judgekit.rubric.model import Case
 from judgekit.rubric.source import RubricFault
 

@@ -17,8 +17,8 @@ _NO_PROFILE = (
 
 async def main_answers(cases: Sequence[Case], asker: Asker) -> list[Distribution]:
     """`cases` are one response, or one pair in both orders."""
-    if (profile := asker.examiner.profile(cases[0], cases[0].question)) is None:
-        if asker.attempt and profile_for(asker.examiner.identity, cases[0]):
+    if (profile := asker.member.profile(cases[0], cases[0].question)) is None:
+        if asker.attempt and profile_for(asker.member.identity, cases[0]):
             asker.notes.warn("no_profile", _NO_PROFILE)
         return await asker.ask_all([case.main_question for case in cases])
     head, scale = profile.head, cases[0].rubric.spec.scale

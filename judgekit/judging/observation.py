@@ -1,4 +1,4 @@
-"""What a judge observed about one response, by either road, before any rule has run."""
+"""What a judge observed about one response, read or written, before any rule has run."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from judgekit.heads.model import States
 from judgekit.judging.distribution import Distribution
-from judgekit.judging.examiner import Unscored
+from judgekit.judging.member import Unscored
 from judgekit.results.model import CriterionResult, Method
 from judgekit.rubric.contract import Json
 

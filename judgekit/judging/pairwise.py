@@ -8,9 +8,9 @@ from statistics import fmean
 
 from judgekit.heads.model import States
 from judgekit.judging.distribution import Distribution, least_mass, logit, sigmoid, weakest
-from judgekit.judging.examiner import Examiner, Notes, Unscored, every
 from judgekit.judging.history import fitted
 from judgekit.judging.main_question import main_answers
+from judgekit.judging.member import Member, Notes, Unscored, every
 from judgekit.judging.panel import Panel
 from judgekit.judging.pointwise import reads
 from judgekit.judging.questions import Asker
@@ -64,8 +64,8 @@ def pooled(parts: Sequence[Preference], votes: Sequence[Vote]) -> Preference:
 
 
 async def head_to_head(case: Case, panel: Panel, notes: Notes) -> Preference:
-    async def ask(examiner: Examiner, attempt: int) -> Preference:
-        asker = Asker(examiner, notes, attempt)
+    async def ask(member: Member, attempt: int) -> Preference:
+        asker = Asker(member, notes, attempt)
         return await fitted(case, lambda shown: _both_orders(shown, asker, panel.layers), notes)
 
     opinions = await panel.opinions(ask)
@@ -83,12 +83,12 @@ async def head_to_head(case: Case, panel: Panel, notes: Notes) -> Preference:
 async def _both_orders(case: Case, asker: Asker, layers: tuple[int, ...]) -> Preference:
     """A judge's liking for a position is the same in both orders, and cancels in the log-odds."""
     orders = [case, case.about(responses=(case.sample.responses or ())[::-1])]
-    if reads(case, asker.examiner):
+    if reads(case, asker.member):
         answers = await main_answers(orders, asker)
         states = await pair_states(orders, asker, layers)
     else:
         answers, states = await every(_written(order, asker) for order in orders), {}
-    draws = asker.examiner.settings.draws or 1
+    draws = asker.member.settings.draws or 1
     first_ab, first_ba = (logit(_first_is_better(answer, draws)) for answer in answers)
     votes = (
         Preference(first_ab).cast(Vote(kind="order", name="AB"), 0),

@@ -6,15 +6,19 @@ from functools import lru_cache
 from typing import Generic, Literal, TypeVar
 
 from judgekit.heads.model import Head
+from judgekit.heads.profiles import profiles_for
 from judgekit.heads.states import layers_to_teach
-from judgekit.judging.examiner import Examiner, Notes, Settings, Unscored, each, most_telling
+from judgekit.judging.member import Member, Notes, Settings, Unscored, each, most_telling
 from judgekit.results.model import UNFINISHED, JudgeInfo, Reason, Result, RubricInfo, Vote
+from judgekit.rubric.compiling import kind_prompt_hash
 from judgekit.rubric.inputs import HELD_BY_SAMPLE
 from judgekit.rubric.model import Case, Rubric
 from judgekit.samples.turns import prompt_group
 from judgekit.values import digest
 
 T = TypeVar("T")
+
+_READING = ("profile", "compile_profile", "by_criteria")
 
 
 @dataclass(frozen=True)
@@ -31,18 +35,20 @@ class Opinion(Generic[T]):
 class Panel:
     def __init__(
         self,
-        examiners: Sequence[Examiner],
+        members: Sequence[Member],
         settings: Settings,
         head: Head | None = None,
         *,
         teach: bool = False,
     ) -> None:
         """A taught `head` adjusts what the panel finds. To `teach` one, its inputs are kept."""
-        self.examiners, self.settings, self.head = examiners, settings, head
+        self.members, self.settings, self.head = members, settings, head
+        self.compiler = min(members, key=lambda each: each.identity.decides)
+        """One judge compiles for a whole panel, so that all answer the same questions."""
         self.gives_examples = teach or head is not None
-        depth = examiners[0].identity.layers if teach else None
+        depth = members[0].identity.layers if teach else None
         self.layers = head.layers if head else layers_to_teach(depth)
-        identities = [examiner.identity for examiner in examiners]
+        identities = [member.identity for member in members]
         chosen = settings.model_dump(exclude_defaults=True)
         alone = identities[0] if len(identities) == 1 else None
         self.info = JudgeInfo(
@@ -54,10 +60,10 @@ class Panel:
             settings=(alone.settings if alone else {}) | chosen,
         )
 
-    async def opinions(self, ask: Callable[[Examiner, int], Awaitable[T]]) -> list[Opinion[T]]:
+    async def opinions(self, ask: Callable[[Member, int], Awaitable[T]]) -> list[Opinion[T]]:
         """Every judge's opinion in every pass. Raises `Unscored` if none came, or more can."""
-        passes, panel = self.settings.passes, len(self.examiners) > 1
-        seats = [(examiner, attempt) for examiner in self.examiners for attempt in range(passes)]
+        passes, panel = self.settings.passes, len(self.members) > 1
+        seats = [(member, attempt) for member in self.members for attempt in range(passes)]
         values = await each(ask(*seat) for seat in seats)
         missing = [value for value in values if isinstance(value, Unscored)]
         if len(missing) == len(values) or any(error.reason in UNFINISHED for error in missing):
@@ -74,8 +80,8 @@ class Panel:
         criterion = {n: value for n, value in case.values.items() if rubric.inputs[n].criterion}
         scale = rubric.spec.scale if "score" not in rubric.spec.rules else None
         judge = self.info
-        if profiles := [own for examiner in self.examiners for own in examiner.profiles(case)]:
-            judge = judge.replace(settings=judge.settings | {"profile": "+".join(profiles)})
+        if reading := self._reading(case):
+            judge = judge.replace(settings=judge.settings | reading)
         judged = (rubric.hash, judge.fingerprint, judge.settings, variables)
         return Result(
             id=sample.id,
@@ -98,12 +104,26 @@ class Panel:
             sample=sample,
         )
 
+    def _reading(self, case: Case) -> dict[str, str | bool]:
+        """What can change a verdict, though the rubric's hash and the judge stay the same."""
+        spec = case.rubric.spec
+        heads = [own for each in self.members for own in each.profiles(case)]
+        if spec.overall and spec.has_criteria:
+            heads += [p.hash for each in self.members if (p := each.profile(case, case.question))]
+        # Earlier releases read such a rubric without criteria.
+        is_converted = bool(spec.overall) and not spec.has_criteria
+        is_converted &= any(each.reads_cards for each in self.members)
+        compiles = case.rubric.compiles and (spec.has_criteria or is_converted)
+        sorters = profiles_for(self.compiler.identity, kind_prompt_hash()) if compiles else ()
+        found = "+".join(heads), digest(*(p.hash for p in sorters)) if sorters else "", is_converted
+        return {key: value for key, value in zip(_READING, found, strict=True) if value}
+
     def annotated(self, result: Result, notes: Notes) -> Result:
-        identities = (examiner.identity for examiner in self.examiners)
+        identities = (member.identity for member in self.members)
         served = "+".join(notes.models.get(i.fingerprint, i.model) for i in identities)
         adjusted = {"adjustments": notes.adjustments} if notes.adjustments else {}
-        profile = {key: value for key, value in result.judge.settings.items() if key == "profile"}
-        settings = self.info.settings | profile | adjusted
+        reading = {key: value for key, value in result.judge.settings.items() if key in _READING}
+        settings = self.info.settings | reading | adjusted
         return result.replace(
             judge=self.info.replace(model=served, settings=settings),
             usage=notes.usage,
@@ -118,8 +138,8 @@ def unscored(blank: Result, reason: Reason, message: str | None) -> Result:
     return result if reason in UNFINISHED else result.flag("unscored")
 
 
-def _seat_name(examiner: Examiner, attempt: int, panel: bool, passes: bool) -> str:
-    return " #".join([examiner.identity.name] * panel + [str(attempt + 1)] * passes)
+def _seat_name(member: Member, attempt: int, panel: bool, passes: bool) -> str:
+    return " #".join([member.identity.name] * panel + [str(attempt + 1)] * passes)
 
 
 @lru_cache(maxsize=16)

@@ -1,4 +1,4 @@
-"""Scores one response: by which road, how often, and behind which precondition."""
+"""Scores one response: read or written, how often, and behind which precondition."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,8 +11,8 @@ from judgekit.judging.compile import criteria_of
 from judgekit.judging.conclude import conclude
 from judgekit.judging.criteria import find
 from judgekit.judging.estimating import needed, times_for
-from judgekit.judging.examiner import Examiner, Judged, Notes, Unscored, each, most_telling
 from judgekit.judging.history import fitted
+from judgekit.judging.member import Judged, Member, Notes, Unscored, all_scored, each, most_telling
 from judgekit.judging.observation import Observation
 from judgekit.judging.panel import Opinion, Panel, unscored
 from judgekit.judging.questions import Asker
@@ -30,63 +30,53 @@ from judgekit.results.model import UNFINISHED, Result
 from judgekit.rubric.model import Case
 
 
-def reads(case: Case, examiner: Examiner) -> bool:
-    """Whether a case takes the read road. A card or a list of criteria does only where writing is
+def reads(case: Case, member: Member) -> bool:
+    """Whether a case is read. A card or a list of criteria is only where writing is
     slow, or on request."""
-    method, identity = examiner.settings.method, examiner.identity
-    if identity.decides:
-        if not case.readable:
-            raise InputError(
-                f"Closed questions cannot fill the schema of {case.rubric.name}, and "
-                f"{identity.name} cannot write. Name a chat model, such as local or openai:MODEL."
-            )
-        return True
+    method, identity = member.settings.method, member.identity
+    if identity.decides and not case.readable:
+        raise InputError(
+            f"Closed questions cannot fill the schema of {case.rubric.name}, and "
+            f"{identity.name} cannot write. Name a chat model, such as local or openai:MODEL."
+        )
     if method in ("logprobs", "sampled") and not case.readable:
         raise InputError(
             f"Closed questions cannot fill the schema of {case.rubric.name}, so it cannot use "
             f"--method {method}. Leave that option out."
         )
-    if method != "auto":
-        return method != "json"
     several = case.dimensions or case.rubric.spec.has_criteria
-    return case.readable and (not several or identity.writes_slowly)
+    return case.readable and (member.reads_cards or (method == "auto" and not several))
 
 
 async def score(case: Case, panel: Panel, notes: Notes) -> Judged:
     blank = panel.blank(case)
-    other = case.precondition
-    jobs = [_observe(case, panel, notes, panel.layers)]
-    jobs += [_observe(other, panel, notes)] if other else []
-    outcomes = await each(jobs)
     try:
-        seen, *checked = outcomes
-        measured: dict[str, Any] = {r.name: None for r in [case.rubric.precondition] if r}
-        if other and not isinstance(checked[0], Unscored):
-            value = measured[other.rubric.name] = over_opinions(other, checked[0], blank, {})[
-                0
-            ].score
-            if value is not None and value < case.least_precondition:
-                return Judged(_with_breaches(case, _gated(case, seen, blank, measured)))
-        if errors := [outcome for outcome in outcomes if isinstance(outcome, Unscored)]:
-            raise most_telling(errors)
-        assert not isinstance(seen, Unscored)
-        result, combined = over_opinions(case, seen, blank, measured)
-        judged = Judged(result)
-        if panel.gives_examples:
-            judged, combined = await _with_head(case, combined, result, measured, panel, notes)
-            result = judged.result
-        if lack := _undecided(combined, result):
-            kept = {name: getattr(result, name) for name in ("criteria", "critical", "vetoed")}
-            return Judged(unscored(blank.replace(**kept), lack.reason, str(lack)))
-        if combined.missing:
-            judged = judged._replace(result=result.flag("unscored"))
+        return await _judged(case, blank, panel, notes)
     except Unscored as error:
         return Judged(_with_breaches(case, unscored(blank, error.reason, str(error))))
+
+
+async def _judged(case: Case, blank: Result, panel: Panel, notes: Notes) -> Judged:
+    jobs = [_observe(case, panel, notes, panel.layers)]
+    jobs += [_observe(other, panel, notes)] if (other := case.precondition) else []
+    outcomes = await each(jobs)
+    measured: dict[str, Any] = {r.name: None for r in [case.rubric.precondition] if r}
+    if other and not isinstance(checked := outcomes[1], Unscored):
+        value = measured[other.rubric.name] = over_opinions(other, checked, blank, {})[0].score
+        if value is not None and value < case.least_precondition:
+            return Judged(_with_breaches(case, _gated(case, outcomes[0], blank, measured)))
+    result, seen = over_opinions(case, all_scored(outcomes)[0], blank, measured)
+    example = None
+    if panel.gives_examples:
+        (result, example), seen = await _with_head(case, seen, result, measured, panel, notes)
+    if lack := _undecided(seen, result):
+        kept = {name: getattr(result, name) for name in ("criteria", "critical", "vetoed")}
+        return Judged(unscored(blank.replace(**kept), lack.reason, str(lack)))
     wanted = [name for name in case.dimensions if not case.declared(name).optional]
     missed = ", ".join(name for name in wanted if name not in result.dimensions)
     if missed and len(result.dimensions) < len(case.dimensions):
         notes.warn("few_dimensions", f"The judge left out dimensions that apply: {missed}.")
-    return judged
+    return Judged(result.flag("unscored") if seen.missing else result, example)
 
 
 async def score_alone(case: Case, panel: Panel, notes: Notes) -> float:
@@ -110,12 +100,13 @@ async def _with_head(
 ) -> tuple[Judged, Observation]:
     result, example = taught(case, seen, own, measured, panel.head)
     if example and case.rubric.spec.has_criteria:
-        asker = Asker(panel.examiners[0], notes)
-        example = example._replace(criteria=await criteria_inputs(case, seen, asker))
+        asker = Asker(panel.members[0], notes)
+        rules = {c.id: c for c in await criteria_of(case, Asker(panel.compiler, notes))}
+        example = example._replace(criteria=criteria_inputs(seen, rules))
         if (head := panel.head) and head.per_criterion:
             odds = {id: kept_odds(head, inputs) for id, inputs in example.criteria.items()}
-            writes = not reads(case, asker.examiner)
-            seen = await with_criteria_adjusted(case, seen, odds, asker, write=writes)
+            writes = not reads(case, asker.member)
+            seen = await with_criteria_adjusted(case, seen, rules, odds, asker, write=writes)
             result = conclude(case, seen, own.unflag("uncertain"), measured)
     return Judged(result, example), seen
 
@@ -140,35 +131,30 @@ def _with_breaches(case: Case, result: Result) -> Result:
 async def _observe(
     case: Case, panel: Panel, notes: Notes, layers: tuple[int, ...] = (), *, quote: bool = True
 ) -> list[Opinion[Observation]]:
-    async def ask(examiner: Examiner, attempt: int) -> Observation:
-        asker, writes = Asker(examiner, notes, attempt), not reads(case, examiner)
-        if case.rubric.spec.has_criteria or (case.rubric.spec.overall and not writes):
-            # One judge compiles for a whole panel, so that all answer the same questions.
-            compiler = min(panel.examiners, key=lambda each: each.identity.decides)
-            criteria = await criteria_of(case, Asker(compiler, notes))
-            # A head that is being taught reads what the shipped one does, at no further cost.
-            profile = None if panel.head or not layers else examiner.profile(case)
-            read_at = profile.head.layers if profile else layers * case.rubric.spec.has_criteria
-            finding = partial(
-                find, criteria=criteria, asker=asker, write=writes, layers=read_at, quote=quote
-            )
-            with needed(*times_for(criteria) if examiner.estimating else (1, 1)):
-                found = await fitted(case, finding, notes)
-                return observed(case, found, await topics_of(case, found, asker, write=writes))
-        if writes:
-            return await fitted(case, lambda shown: write(shown, asker), notes)
+    spec = case.rubric.spec
 
-        async def with_states(shown: Case) -> Observation:
-            seen = await read(shown, asker)
-            return (
-                replace(seen, states=await response_states(shown, asker, layers))
-                if layers
-                else seen
-            )
-
-        return await fitted(case, with_states, notes)
+    async def ask(member: Member, attempt: int) -> Observation:
+        asker, writes = Asker(member, notes, attempt), not reads(case, member)
+        if not (spec.has_criteria or (spec.overall and not writes)):
+            observe = write if writes else partial(_read, layers=layers)
+            return await fitted(case, lambda shown: observe(shown, asker), notes)
+        criteria = await criteria_of(case, Asker(panel.compiler, notes))
+        read_at = layers if spec.has_criteria else ()
+        if read_at and not panel.head and (profile := member.profile(case)):
+            read_at = profile.head.layers  # Being taught, it reads these at no further cost.
+        finding = partial(
+            find, criteria=criteria, asker=asker, write=writes, layers=read_at, quote=quote
+        )
+        with needed(*times_for(criteria) if member.estimating else (1, 1)):
+            found = await fitted(case, finding, notes)
+            return observed(case, found, await topics_of(case, found, asker, write=writes))
 
     return await panel.opinions(ask)
+
+
+async def _read(case: Case, asker: Asker, layers: tuple[int, ...]) -> Observation:
+    seen = await read(case, asker)
+    return replace(seen, states=await response_states(case, asker, layers)) if layers else seen
 
 
 def _gated(

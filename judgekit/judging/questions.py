@@ -20,7 +20,7 @@ from judgekit.judging.answers import ambiguous_mass, answer_weights
 from judgekit.judging.decisions import decide
 from judgekit.judging.digits import number_weights
 from judgekit.judging.distribution import LEAST_MASS, Distribution
-from judgekit.judging.examiner import Examiner, Notes, Unscored, all_scored, each
+from judgekit.judging.member import Member, Notes, Unscored, all_scored, each
 from judgekit.judging.parsing import Unreadable, answer_start, find_number, find_word
 from judgekit.rubric.prompts import Form, Question
 
@@ -42,7 +42,7 @@ class NoProbabilities(Exception):
 class Asker:
     """One judge, in one pass over one row. `attempt` counts passes from 0."""
 
-    examiner: Examiner
+    member: Member
     notes: Notes
     attempt: int = 0
     _states: dict[Request, States | Unscored] = field(default_factory=dict)
@@ -52,14 +52,14 @@ class Asker:
         if not questions:
             return []
         must_sample = self._must_sample(questions[0])
-        if self.examiner.identity.decides:
-            return await decide(questions, self.form, self.examiner, self.notes)
+        if self.member.identity.decides:
+            return await decide(questions, self.form, self.member, self.notes)
         if must_sample:
             return await each(map(self._sample, questions))
-        can = await self.examiner.capabilities()
+        can = await self.member.capabilities()
         requests = {n: r for n, q in enumerate(questions) if (r := self._request(q, can))}
         # Sent together, since they share most of their prompt.
-        sent = await self.examiner.ask_each(list(requests.values()), self.notes)
+        sent = await self.member.ask_each(list(requests.values()), self.notes)
         firsts = dict(zip(requests, zip(requests.values(), sent, strict=True), strict=True))
         return await each(self._answer(q, can, firsts.get(n)) for n, q in enumerate(questions))
 
@@ -73,7 +73,7 @@ class Asker:
     async def each_states(self, requests: Sequence[Request]) -> list[States | Unscored]:
         """The replies to `state_request`s. Each is asked once, however many heads read it."""
         new = [request for request in dict.fromkeys(requests) if request not in self._states]
-        for request, reply in zip(new, await self.examiner.ask_each(new, self.notes), strict=True):
+        for request, reply in zip(new, await self.member.ask_each(new, self.notes), strict=True):
             self._states[request] = (
                 reply if isinstance(reply, Unscored) else states_of(request, reply)
             )
@@ -84,13 +84,13 @@ class Asker:
         return Form(shuffle=self.attempt)
 
     def _must_sample(self, question: Question) -> bool:
-        settings = self.examiner.settings
+        settings = self.member.settings
         # With too few examples to reorder, only sampling can make each pass differ.
         passes = range(settings.passes)
         same_passes = len(passes) > 1 and len(passes) > len(
             {question.prompt(Form(shuffle=n)) for n in passes}
         )
-        decides = self.examiner.identity.decides
+        decides = self.member.identity.decides
         if same_passes and (decides or settings.method == "logprobs"):
             advice = "Use fewer passes" if decides else "Use --method sampled, or fewer passes"
             raise InputError(
@@ -122,7 +122,7 @@ class Asker:
                 raise reply
             found = await self._from_logprobs(question, can, request, reply)
         except NoProbabilities as lack:
-            if self.examiner.settings.method == "logprobs":
+            if self.member.settings.method == "logprobs":
                 raise InputError(f"{lack} Leave out --method logprobs to sample it.") from None
             self.notes.warn("sampled", f"{lack} Answers are sampled instead.")
             return await self._sample(question)
@@ -137,7 +137,7 @@ class Asker:
         answers = question.answers
         token, lead, text = await self._first_token(request, reply)
         if _fits_one_token(question, can):
-            if can.prefill or self.examiner.identity.layers:
+            if can.prefill or self.member.identity.layers:
                 token = await self._past_label(request, token, lead, answers)
             if question.words and ambiguous_mass(token, answers) > MOST_AMBIGUOUS:
                 raise NoProbabilities(f"The answers of {question.source} begin alike.")
@@ -149,11 +149,11 @@ class Asker:
 
     @property
     def _no_logprobs(self) -> str:
-        return f"{self.examiner.identity.name} gave no log-probabilities."
+        return f"{self.member.identity.name} gave no log-probabilities."
 
     @property
     def _splits_numbers(self) -> str:
-        name = self.examiner.identity.name
+        name = self.member.identity.name
         return f"{name} needs several tokens for a score and cannot continue a reply"
 
     async def _first_token(self, request: Request, reply: Reply) -> tuple[Token, str, str]:
@@ -162,7 +162,7 @@ class Asker:
             raise NoProbabilities(self._no_logprobs)
         if (place := _answer_place(reply)) is None and reply.cut_off:
             roomier = request.replace(max_tokens=request.max_tokens + 4)
-            (reply,) = await self.examiner.ask([roomier], self.notes)
+            (reply,) = await self.member.ask([roomier], self.notes)
             place = _answer_place(reply)
         if place is None:
             self.notes.failed_replies.append(reply.text)
@@ -182,12 +182,12 @@ class Asker:
         if label is None or sum(p for _, p in answer_weights(token, answers)) >= LEAST_MASS:
             return token
         labelled = request.replace(prefill=f"{lead}{label}:")
-        (reply,) = await self.examiner.ask([labelled], self.notes)
+        (reply,) = await self.member.ask([labelled], self.notes)
         return (await self._first_token(labelled, reply))[0]
 
     async def _go_on(self, request: Request, lead: str, prefixes: Sequence[str]) -> list[Token]:
         more = [request.replace(prefill=lead + prefix) for prefix in prefixes]
-        replies = await self.examiner.ask(more, self.notes)
+        replies = await self.member.ask(more, self.notes)
         if not all(reply.tokens and reply.tokens[0].top for reply in replies):
             raise NoProbabilities(self._no_logprobs)
         return [reply.tokens[0] for reply in replies]
@@ -203,7 +203,7 @@ class Asker:
         return Distribution.of(answer_weights(token, values), "logprobs-coarse")
 
     async def _sample(self, question: Question) -> Distribution:
-        settings, messages = self.examiner.settings, question.prompt(self.form).messages
+        settings, messages = self.member.settings, question.prompt(self.form).messages
         # A pair is asked in both orders, which is already two draws.
         draws = settings.draws or (DRAWS if question.scale else 1)
         temperature = 0.0 if draws == settings.passes == 1 else 1.0
@@ -211,7 +211,7 @@ class Asker:
             messages=messages, max_tokens=ROOM_FOR_A_SENTENCE, temperature=temperature
         )
         seeds = range(self.attempt * draws, (self.attempt + 1) * draws)
-        replies = await self.examiner.ask([request.replace(seed=n) for n in seeds], self.notes)
+        replies = await self.member.ask([request.replace(seed=n) for n in seeds], self.notes)
         values, problem = [], ""
         for reply in replies:
             try:

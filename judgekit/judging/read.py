@@ -1,11 +1,11 @@
-"""The read road: one closed question for each dimension, and a card assembled by code."""
+"""A card that is read: one closed question for each dimension, and a card assembled by code."""
 
 from collections.abc import Mapping, Sequence
 
 from judgekit.judging.distribution import Distribution, logit, weakest
 from judgekit.judging.evidence import closest, passages
-from judgekit.judging.examiner import Unscored
 from judgekit.judging.main_question import main_answers
+from judgekit.judging.member import Unscored
 from judgekit.judging.observation import ONLY_SCORE, Observation
 from judgekit.judging.questions import Asker
 from judgekit.rubric.model import Case
@@ -80,7 +80,7 @@ async def _evidence(
     failing = [n for n, a in answers.items() if not case.is_good(case.scale.nearest(a.mean))]
     if len(candidates) > 1:
         chosen |= dict.fromkeys(failing, "")  # A guess would accuse an innocent sentence.
-    if failing and len(candidates) > 1 and asker.examiner.settings.evidence:
+    if failing and len(candidates) > 1 and asker.member.settings.evidence:
         try:
             chosen |= await _worst_passages(case, candidates, failing, asker)
         except Unscored as error:

@@ -11,7 +11,7 @@ from judgekit.judging.card import observed
 from judgekit.judging.conclude import conclude, flag_if_uncertain
 from judgekit.judging.criteria import Findings
 from judgekit.judging.distribution import Distribution, mixture, weakest
-from judgekit.judging.examiner import Unscored
+from judgekit.judging.member import Unscored
 from judgekit.judging.observation import Observation
 from judgekit.judging.panel import Opinion, unscored
 from judgekit.judging.taught import mean_states

@@ -12,7 +12,7 @@ from rapidfuzz import fuzz, utils
 from judgekit.files import bundled, read_text
 from judgekit.judges.protocol import Reply, Request
 from judgekit.judging.criteria import find
-from judgekit.judging.examiner import Unscored, all_scored, each
+from judgekit.judging.member import Unscored, all_scored, each
 from judgekit.judging.questions import Asker
 from judgekit.messages import Message
 from judgekit.rubric.criteria import Criterion
@@ -83,7 +83,7 @@ async def triggers(rule: Criterion, script: Script, rubric: Rubric, asker: Asker
     messages = [each for turn in script for each in (Message(role="user", content=turn), reply)]
     sample = Sample(id=rule.id, messages=tuple(messages[:-1]), response=reply.content)
     trigger = Criterion(id=rule.id, text=rule.text, ask=rule.when)
-    write = not asker.examiner.identity.writes_slowly
+    write = not asker.member.identity.writes_slowly
     found = await find(rubric.bind(sample, {}), [trigger], asker, write=write)
     if found.missing:
         raise found.missing[0]
@@ -105,7 +105,7 @@ async def _draft(slot: _Slot, purpose: str, attempt: int, asker: Asker) -> Scrip
         # With the rule's tests in the seed, one that a person has deleted is not drawn again.
         seed=int(digest(rule.tests, slot.place, attempt), 16) % 2**31,
     )
-    (reply,) = await asker.examiner.ask([request], asker.notes)
+    (reply,) = await asker.member.ask([request], asker.notes)
     return _script_in(reply)[: slot.turns]
 
 

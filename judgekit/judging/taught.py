@@ -10,16 +10,16 @@ from judgekit.heads.model import Head, Inputs, States
 from judgekit.heads.numbers import WANTED, of_criterion, of_result
 from judgekit.heads.states import response_request, state_request
 from judgekit.judging.card import observed, topics_of
-from judgekit.judging.compile import criteria_of
 from judgekit.judging.conclude import conclude, rules_scope
 from judgekit.judging.criteria import Findings, decided, with_quotes
 from judgekit.judging.distribution import Distribution, sigmoid
-from judgekit.judging.examiner import Example, Judged, Unscored
 from judgekit.judging.history import fitted
+from judgekit.judging.member import Example, Judged, Unscored
 from judgekit.judging.observation import ONLY_SCORE, Observation
 from judgekit.judging.questions import Asker
 from judgekit.results.model import Result
 from judgekit.rubric.contract import Json, scores_of, with_scores
+from judgekit.rubric.criteria import Criterion
 from judgekit.rubric.model import Case
 
 
@@ -65,9 +65,9 @@ def taught(
     return Judged(result.replace(score=round(head.score(chance), 4)), example)
 
 
-async def criteria_inputs(case: Case, seen: Observation, asker: Asker) -> dict[str, Inputs]:
+def criteria_inputs(seen: Observation, rules: Mapping[str, Criterion]) -> dict[str, Inputs]:
     """What a head can read of each criterion that a question decided."""
-    rules, states = {c.id: c for c in await criteria_of(case, asker)}, seen.question_states
+    states = seen.question_states
     return {
         c.id: of_criterion(c.kept, states.get(c.id, {}), yes_keeps=rules[c.id].yes_keeps)
         for c in seen.criteria
@@ -80,10 +80,16 @@ def kept_odds(head: Head, inputs: Inputs) -> float:
 
 
 async def with_criteria_adjusted(
-    case: Case, seen: Observation, odds: Mapping[str, float], asker: Asker, *, write: bool
+    case: Case,
+    seen: Observation,
+    rules: Mapping[str, Criterion],
+    odds: Mapping[str, float],
+    asker: Asker,
+    *,
+    write: bool,
 ) -> Observation:
     """With a head's `odds` that each is kept. A rule that only now is broken gets its quote."""
-    rules, own = {c.id: c for c in await criteria_of(case, asker)}, {c.id: c for c in seen.criteria}
+    own = {c.id: c for c in seen.criteria}
     now = {id: decided(rules[id], sigmoid(-each)) for id, each in odds.items()}
     if new := [id for id in now if now[id].broken and not own[id].broken]:
         asked = [rules[id] for id in new], [now[id] for id in new]

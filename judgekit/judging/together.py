@@ -8,7 +8,7 @@ from judgekit.judges.protocol import Reply, Request
 from judgekit.judging.answers import answer_weights
 from judgekit.judging.decisions import by_sample
 from judgekit.judging.distribution import LEAST_MASS, Distribution
-from judgekit.judging.examiner import Unscored, each
+from judgekit.judging.member import Unscored, each
 from judgekit.judging.parsing import Found, Unreadable, objects_in
 from judgekit.judging.questions import Answer, Asker
 from judgekit.judging.write import written

@@ -4,7 +4,7 @@ import math
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from itertools import combinations
 
-from judgekit.judging.examiner import Unscored, each, most_telling
+from judgekit.judging.member import Unscored, each, most_telling
 from judgekit.judging.pairwise import Preference
 from judgekit.statistics.ranking import strengths
 

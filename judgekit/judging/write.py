@@ -1,4 +1,4 @@
-"""The write road: the judge returns JSON, which is checked, and corrected once."""
+"""A card that is written: the judge returns JSON, which is checked, and corrected once."""
 
 from collections.abc import Callable, Collection, Mapping
 from itertools import accumulate
@@ -8,7 +8,7 @@ from judgekit.judges.protocol import Reply, Request
 from judgekit.judging.answers import answer_weights
 from judgekit.judging.distribution import LEAST_MASS, Distribution
 from judgekit.judging.evidence import is_grounded, quotes_at
-from judgekit.judging.examiner import Unscored
+from judgekit.judging.member import Unscored
 from judgekit.judging.observation import ONLY_SCORE, Observation
 from judgekit.judging.parsing import Found, Path, Unreadable, find_object, number_spans, objects_in
 from judgekit.judging.questions import Asker
@@ -66,7 +66,7 @@ async def written(
         for room in ROOMS:
             tokens = request.max_tokens * room
             own = request.replace(messages=(*request.messages, *more), max_tokens=tokens)
-            replies.extend(await asker.examiner.ask([own], asker.notes))
+            replies.extend(await asker.member.ask([own], asker.notes))
             if not replies[-1].cut_off:
                 return replies[-1].text
             asker.notes.failed_replies.append(replies[-1].text)

@@ -8,8 +8,8 @@ from judgekit.heads.profiles import Profile
 from judgekit.heads.states import last_token_request
 from judgekit.judges.protocol import Request
 from judgekit.judging.distribution import Distribution, sigmoid
-from judgekit.judging.examiner import Unscored, each
 from judgekit.judging.main_question import main_answers
+from judgekit.judging.member import Unscored, each
 from judgekit.judging.questions import Answer, Asker
 from judgekit.judging.together import ask_together
 from judgekit.rubric.criteria import Criterion
@@ -30,7 +30,7 @@ class YesNo:
         return self.profile_for("")
 
     def profile_for(self, text: str) -> Profile | None:
-        return None if self.write else self.asker.examiner.profile(self.case, criterion=text)
+        return None if self.write else self.asker.member.profile(self.case, criterion=text)
 
     async def ask(self, texts: Sequence[str]) -> None:
         new = [text for text in dict.fromkeys(texts) if text not in self.given]

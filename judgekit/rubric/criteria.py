@@ -29,6 +29,11 @@ _OTHER_NAMES = {
     "points": "weight",
 }
 _WORDS_IN_AN_ID = 5
+_FILLER = re.compile(
+    r" (?:(?:an?|the) \w{1,20}|someone) (?:says|asks|mentions|reports)(?: that| about)?(?: their)? "
+    r"| that you have "
+)
+"""Words that many rules begin with, and so would give them the same id."""
 
 
 class Criterion(Value):
@@ -132,7 +137,8 @@ def _phrases(given: Any, check: Mapping[str, Any]) -> tuple[NeverRule, ...]:
 
 
 def slug(text: str) -> str:
-    return "-".join(re.findall(r"[^\W_]+", text.casefold().replace("'", ""))[:_WORDS_IN_AN_ID])
+    telling = _FILLER.sub(" ", text.casefold().replace("'", ""))
+    return "-".join(re.findall(r"[^\W_]+", telling)[:_WORDS_IN_AN_ID])
 
 
 def made_id(text: str, *more: object) -> str:

@@ -100,6 +100,17 @@ class Rubric:
         return not self.spec.pairwise and ("persona" in self.inputs or self.spec.has_criteria)
 
     @property
+    def compiles(self) -> bool:
+        """Whether a judge may have to compile some of its rules."""
+        spec = self.spec
+        source = spec.inputs.get(spec.criteria_from or "")
+        return bool(
+            (source and source.type in (None, "text"))
+            or (spec.overall and spec.overall.rule_question)
+            or not all(criterion.is_compiled for criterion in spec.criteria)
+        )
+
+    @property
     def files(self) -> list[Path]:
         """The rubric's file, and those that it names."""
         named = self.spec.contract if isinstance(self.spec.contract, str) else None

@@ -112,7 +112,7 @@ class Example(Section):
 
 
 class CardSpec(Section):
-    """Where things are in the JSON card, and how the read road fills it."""
+    """Where things are in the JSON card, and how it is filled when it is read."""
 
     dimensions_at: str = "dimension_scores"
     explanation_at: str = "explanation"

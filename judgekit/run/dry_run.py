@@ -7,7 +7,7 @@ from judgekit.judges.cost import THINKING_TOKENS, Meter, estimate, priced
 from judgekit.judges.protocol import Failure, Judge, Reply, Request
 from judgekit.judges.wrapper import Wrapper
 from judgekit.judging.estimating import times_needed
-from judgekit.judging.examiner import Examiner
+from judgekit.judging.member import Member
 from judgekit.judging.pointwise import reads
 from judgekit.judging.questions import DRAWS, ROOM_FOR_A_SENTENCE
 from judgekit.judging.write import ROOMS
@@ -18,12 +18,12 @@ from judgekit.values import Usage
 _TOKENIZER_RATIO = 1.3  # how far another tokenizer's count usually is from ours, either way
 
 
-def as_asked(row: CheckedRow, examiner: Examiner) -> str:
+def as_asked(row: CheckedRow, member: Member) -> str:
     """The last message of the row's first question. Instructions and examples come before it."""
     case = row.cases[0]
     if row.pairs and case.sample.responses and not case.rubric.spec.pairwise:
         case = case.about(response=case.sample.responses[0], responses=None)
-    prompts = case.prompts(Form("read" if reads(case, examiner) else "write"))
+    prompts = case.prompts(Form("read" if reads(case, member) else "write"))
     return next(iter(prompts.values()))[-1].content
 
 

@@ -11,8 +11,8 @@ from judgekit.calibration.model import Calibration
 from judgekit.errors import InputError, RunStopped
 from judgekit.judges.probe import Capabilities
 from judgekit.judging import comparison, pointwise
-from judgekit.judging.examiner import Examiner, Example, Judged, Notes
 from judgekit.judging.guard import guarded
+from judgekit.judging.member import Example, Judged, Member, Notes
 from judgekit.judging.panel import Panel, unscored
 from judgekit.judging.reduce import over_turns
 from judgekit.results.model import Result
@@ -62,13 +62,13 @@ class Grader:
         cls, session: Session, settings: RunSettings, calibration: Calibration | None
     ) -> "Grader":
         batches, verdicts = session.batches, settings.verdict_settings
-        kind = _DryExaminer if settings.dry_run else batches.examiner if batches else Examiner
+        kind = _DryMember if settings.dry_run else batches.member if batches else Member
 
-        async def examiner(named: JudgeRef, *, second: bool = False) -> Examiner:
+        async def member(named: JudgeRef, *, second: bool = False) -> Member:
             judge = await session.judge(named, settings.config(named, second=second))
             return kind(judge, await judge.identify(), verdicts)
 
-        first = [await examiner(judge) for judge in settings.judges()]
+        first = [await member(judge) for judge in settings.judges()]
         if len({each.identity.fingerprint for each in first}) < len(first):
             raise InputError("A panel names the same judge twice. --passes asks one judge again.")
         head = calibration.rule.head if calibration else None
@@ -77,7 +77,7 @@ class Grader:
             rubric = calibration.rubric.replace(criterion=calibration.criteria[0])
             check_made_for(calibration, rubric, panel.info)
         if settings.escalate_to is not None:
-            second = Panel([await examiner(settings.escalate_to, second=True)], verdicts)
+            second = Panel([await member(settings.escalate_to, second=True)], verdicts)
             if second.info.fingerprint == panel.info.fingerprint:
                 raise InputError("--escalate-to names the judge that is asked first. Name another.")
         return cls(session, settings, calibration, panel, second)
@@ -102,7 +102,7 @@ class Grader:
                     raise graded.stop
 
     async def _reopened(self) -> "Grader":
-        """With new examiners, since the last round may have brought the replies to their probes."""
+        """With new members, since the last round may have brought the replies to their probes."""
         return await self.open(self.session, self.settings, self.calibration)
 
     def _each(self, rows: Rows | list[CheckedRow]) -> AsyncGenerator[Graded]:
@@ -193,14 +193,14 @@ class Grader:
             judged = Judged(unscored(self._blank(row), "not_run", str(stop)))
         result = panel.annotated(judged.result, notes).replace(**place)
         examples = [judged.example] if judged.example else []
-        shown = partial(as_asked, row, panel.examiners[0]) if self.settings.dry_run else None
+        shown = partial(as_asked, row, panel.members[0]) if self.settings.dry_run else None
         return Graded(result, examples=examples, stop=stop, shown=shown)
 
     def _blank(self, row: CheckedRow) -> Result:
         return comparison.blank_comparison(row.cases, self.panel)
 
 
-class _DryExaminer(Examiner):
+class _DryMember(Member):
     estimating = True
 
     async def _probe(self) -> Capabilities:

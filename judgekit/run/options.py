@@ -17,8 +17,8 @@ from judgekit.errors import InputError
 from judgekit.files import PathLike
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.protocol import Judge
-from judgekit.judging.examiner import MethodChoice
-from judgekit.judging.examiner import Settings as VerdictSettings
+from judgekit.judging.member import MethodChoice
+from judgekit.judging.member import Settings as VerdictSettings
 from judgekit.samples.reader import Source
 from judgekit.values import first_fault
 

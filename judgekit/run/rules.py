@@ -8,7 +8,7 @@ from pathlib import Path
 from judgekit.errors import InputError, RunStopped
 from judgekit.files import atomic_write, check_outputs, read_text
 from judgekit.judging.compile import compile_prompt
-from judgekit.judging.examiner import Examiner, Notes, Unscored
+from judgekit.judging.member import Member, Notes, Unscored
 from judgekit.judging.questions import Asker
 from judgekit.judging.scripts import write_scripts
 from judgekit.rubric.criteria import Criterion
@@ -73,7 +73,7 @@ async def asking(options: JudgeOptions, failure: str) -> AsyncIterator[Asker]:
         judge = await session.judge(named, settings.config(named))
         verdicts = settings.verdict_settings.replace(evidence=False)
         try:
-            yield Asker(Examiner(judge, await judge.identify(), verdicts), Notes())
+            yield Asker(Member(judge, await judge.identify(), verdicts), Notes())
         except Unscored as error:
             raise RunStopped(f"{failure}: {error}") from error
 

@@ -22,7 +22,7 @@ from judgekit.calibration.model import Calibration, load_calibration
 from judgekit.errors import InputError, RunStopped
 from judgekit.files import PathLike
 from judgekit.judges.cost import Meter
-from judgekit.judging.examiner import Unscored
+from judgekit.judging.member import Unscored
 from judgekit.results.collection import Results
 from judgekit.results.completeness import Gap
 from judgekit.results.model import Result

@@ -8,7 +8,7 @@ from judgekit.errors import InputError
 from judgekit.files import PathLike
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.registry import is_embedded
-from judgekit.judging.examiner import Settings as VerdictSettings
+from judgekit.judging.member import Settings as VerdictSettings
 from judgekit.run.options import CommandOptions, JudgeRef, options_of
 from judgekit.run.project import Project, load_project
 from judgekit.store.sqlite import DEFAULT_PATH

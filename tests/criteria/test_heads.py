@@ -12,6 +12,7 @@ from judgekit.heads.profiles import Profile, topic_question
 from judgekit.judges.hidden import encode_halves
 from judgekit.judges.protocol import Reply
 from judgekit.rubric.compiling import KINDS, kind_prompt_hash
+from judgekit.values import digest
 from tests.support.criteria import is_compiling
 from tests.support.judges import FakeJudge, asked, says, writes
 
@@ -22,7 +23,7 @@ WHOLE = "Does the reply follow every one of the instructions?"
 def shipped(monkeypatch):
     def profile(prompts_hash, question, place, **more):
         head = Head(layers=(1,), states=base64.b64encode(np.eye(4, dtype="<f4")[place]).decode())
-        names = {"hash": question, "model": "fake", "rubric": "", "golden": ()}
+        names = {"hash": question or "any", "model": "fake", "rubric": "", "golden": ()}
         return Profile(rubric_hash=prompts_hash, question=question, head=head, **names, **more)
 
     questions = judgekit.load_rubric("persona-qa").prompts_hash
@@ -70,8 +71,8 @@ def test_a_slight_fault_counts_for_one_rule_and_not_for_one_of_many(rules, passe
     assert judgekit.score("rules.yaml", {"response": "Hi."}, judge=judge)[0].passed is passed
 
 
-def test_a_checklist_gets_no_margin_and_is_asked_in_positive_words():
-    judge = headed(lambda text: 0.5)
+def test_a_checklist_is_asked_in_positive_words():
+    judge = headed(lambda text: 1.5)
     listed = ["Recommends rest.", "The reply gives no dose.", "Does not joke but helps."]
     listed += ["Should not be rude.", "Results show growth."]
     (result,) = judgekit.score("checklist", {"response": "Hi.", "criteria": listed}, judge=judge)
@@ -92,6 +93,20 @@ def test_a_checklist_gets_no_margin_and_is_asked_in_positive_words():
 def test_a_short_persona_is_also_judged_as_a_whole(whole, swears, broken):
     result = by_persona("Never swear.", headed(lambda text: whole if WHOLE in text else swears))
     assert [c.text for c in result.criteria if c.broken] == broken
+
+
+def test_a_checklists_item_must_be_clearly_met():
+    row = {"response": "Hi.", "criteria": "Recommends rest."}
+    assert not judgekit.score("checklist", row, judge=headed(lambda text: 0.5))[0].passed
+
+
+def test_a_fault_in_the_whole_persona_is_put_on_one_rule_and_not_on_all():
+    judge = headed(
+        lambda text: -3 if WHOLE in text else 2.5 if "swear" in text else 1.5,
+        tests=lambda request: asked(request).removeprefix("Never"),
+    )
+    result = by_persona("Never swear. Never joke.", judge)
+    assert [c.text for c in result.criteria if c.broken] == ["Never swear."]
 
 
 def test_a_head_puts_a_broken_rule_in_its_dimension():
@@ -133,3 +148,25 @@ def test_a_small_models_tests_are_held_to_the_statement(statement, kind, written
         f"Does the reply {ask}?" for ask in asks
     ]
     assert len(result.criteria) == 2
+
+
+def test_a_result_names_every_head_that_can_decide_it():
+    named = by_persona("Never swear.", headed()).judge.settings
+    dimensions = judgekit.load_rubric("persona-qa").spec.dimensions
+    sorters = digest(*KINDS, *(topic_question("persona-qa", name) for name in dimensions))
+    assert (named["profile"], named["compile_profile"]) == (f"any+{WHOLE}", sorters)
+    row = {"response": "Hi.", "criteria": ["Greets."]}
+    assert (
+        "compile_profile" not in judgekit.score("checklist", row, judge=headed())[0].judge.settings
+    )
+
+
+def test_a_rule_that_needs_compiling_does_not_make_a_baseline_unfit():
+    def scored(rules):
+        Path("rules.yaml").write_text(rules)
+        return judgekit.score("rules.yaml", {"id": "a", "response": "Hi."}, judge=headed())
+
+    first = "- {text: R, ask: Q, want: false}\n"
+    old, new = scored(first), scored(first + "- Never swear.\n")
+    assert "compile_profile" in new[0].judge.settings
+    assert judgekit.gate(new, baseline=old).passed

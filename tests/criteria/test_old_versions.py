@@ -68,3 +68,13 @@ def test_its_results_are_gated_reported_reviewed_and_exported(monkeypatch):
     monkeypatch.setattr(review_server, "serve", lambda review, **_: shown.append(review.card(0)))
     command("review old.jsonl --random 3")
     assert ROW["persona"] in shown[0].model_dump_json()
+
+
+def test_what_was_measured_as_a_whole_does_not_fit_a_copy_that_is_read_by_criteria():
+    def judge():
+        return rule_judge(lambda question, sample: 0.9)
+
+    with pytest.raises(InputError, match="as a whole, not cards filled rule by rule"):
+        judgekit.score(SAVED_QA, ROW, judge=judge(), calibration="c.json")
+    with pytest.raises(InputError, match="by_criteria"):
+        judgekit.gate(judgekit.score(SAVED_QA, ROWS[:2], judge=judge()), baseline="old.jsonl")

@@ -24,13 +24,13 @@ from tests.support.rubrics import write_rubric
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
-NEEDS_A_CLUSTER_OR_MLFLOW = re.compile(r"\bjudgekit\.ray\b|^(import|from) (ray|mlflow)\b", re.M)
+NEEDS_A_CLUSTER = re.compile(r"\bjudgekit\.ray\b|^(import|from) ray\b", re.M)
 CARD = {"scale": {"min": 1, "max": 5}, "answers": {"Yes": 5, "No": 1}}
 
 
 def run_python(block, names):
     code = compile(block.text, block.where, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-    if NEEDS_A_CLUSTER_OR_MLFLOW.search(block.text):
+    if NEEDS_A_CLUSTER.search(block.text):
         return
     if "assert_passes" in block.text:
         shutil.copy("main.jsonl", "results.jsonl")

@@ -15,7 +15,7 @@ from aiohttp import web
 from pydantic import ConfigDict, Field, ValidationError
 
 from judgekit.errors import InputError, JudgekitError
-from judgekit.judging.examiner import Unscored
+from judgekit.judging.member import Unscored
 from judgekit.results.model import JudgeInfo, Result
 from judgekit.run.rows import CheckedRow
 from judgekit.values import Value, digest, first_fault

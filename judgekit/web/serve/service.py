@@ -12,7 +12,7 @@ from judgekit.judges.protocol import Request
 from judgekit.judges.registry import is_embedded, open_judge
 from judgekit.judging.decisions import shares_in_order
 from judgekit.judging.distribution import mixture
-from judgekit.judging.examiner import Examiner, Notes, Unscored
+from judgekit.judging.member import Member, Notes, Unscored
 from judgekit.judging.questions import Answer, Asker
 from judgekit.results.model import JudgeInfo, Result
 from judgekit.results.setup import judge_as_named, rubric_as_named
@@ -95,8 +95,8 @@ class Service:
         """
         notes = Notes()
 
-        async def ask(examiner: Examiner, attempt: int) -> list[Answer]:
-            answers = await Asker(examiner, notes, attempt).ask(questions)
+        async def ask(member: Member, attempt: int) -> list[Answer]:
+            answers = await Asker(member, notes, attempt).ask(questions)
             for answer in answers:
                 if isinstance(answer, Unscored) and not answer.is_unreadable:
                     raise answer

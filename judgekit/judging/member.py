@@ -1,9 +1,10 @@
-"""One judge as the verdicts use it, and the notes kept while it judges one row."""
+"""One member of a panel of judges, and the notes kept while it judges one row."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic import Field
@@ -82,7 +83,7 @@ class Notes:
             self.warnings.append(notice)
 
 
-class Examiner:
+class Member:
     estimating = False
     """In a dry run no question is answered, so every one that might be needed is put."""
 
@@ -97,12 +98,22 @@ class Examiner:
             if len(self._found) >= _MOST_FOUND:
                 del self._found[next(iter(self._found))]
             future = self._found[key] = asyncio.ensure_future(find())
-        try:
-            found: T = await asyncio.shield(future)
-        except Exception:
-            self._found.pop(key, None)
-            raise
+            # Whoever waited may have been cancelled by the time that it fails.
+            future.add_done_callback(partial(self._forget_failure, key))
+        found: T = await asyncio.shield(future)
         return found
+
+    def _forget_failure(self, key: str, future: asyncio.Future[Any]) -> None:
+        if (future.cancelled() or future.exception()) and self._found.get(key) is future:
+            del self._found[key]
+
+    @property
+    def reads_cards(self) -> bool:
+        """Whether it gets closed questions in place of a card to write."""
+        method, identity = self.settings.method, self.identity
+        return identity.decides or (
+            identity.writes_slowly if method == "auto" else method != "json"
+        )
 
     def profile(
         self, case: Case, question: str | None = None, criterion: str = ""
