@@ -65,7 +65,7 @@ def describe_changes(comparison: BaselineComparison) -> str:
     for way in ("worse", "better"):
         rules = [rule for rule in comparison.rules if rule.answer == way]
         sentences += (
-            f'The rule {r.id} is {way}: {rule_counts(r)}. It says "{r.text}"'
+            f"The rule {r.id} is {way}: {rule_counts(r)}. It says: {r.text}"
             for r in rules[:_MOST_NAMED]
         )
         if more := [rule.id for rule in rules[_MOST_NAMED:]]:
