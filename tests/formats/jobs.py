@@ -31,6 +31,11 @@ def calibrated(judge, calibration):
     return judgekit.score("worth.jinja", rows, judge=judge, calibration=calibration, store=False)
 
 
+def by_rules(judge):
+    rows = [{"prompt": "My bag is lost.", "response": reply} for reply in ("It is $4.", "Sorry.")]
+    return judgekit.score("rules.yaml", rows, judge=judge, store=False)
+
+
 def fingerprint(settings):
     """A served judge's half of the cache key. No server is contacted."""
     config = judgekit.JudgeConfig(base_url="https://judge.invalid/v1", **settings)

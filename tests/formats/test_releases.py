@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import yaml
 from jsonschema import Draft202012Validator
 
 import judgekit
@@ -17,9 +18,10 @@ from judgekit.judges.protocol import Reply
 from judgekit.replaying.consensus.model import load_consensus
 from judgekit.results.labels import load_labels
 from judgekit.store.sqlite import Store
-from tests.formats.jobs import SERVERS, calibrated, fingerprint, run_jobs
+from tests.formats.jobs import SERVERS, by_rules, calibrated, fingerprint, run_jobs
 from tests.formats.judges import stored_judge, teachable_judge
 from tests.formats.write_fixtures import RELEASES, write_fixtures
+from tests.support.criteria import rule_judge
 from tests.support.results import with_labels
 from tests.support.runs import command
 
@@ -91,7 +93,8 @@ def test_the_store_opens_whole():
     with closing(sqlite3.connect("store.sqlite")) as db:
         replies = dict(db.execute("SELECT key, reply FROM replies"))
         results = db.execute("SELECT * FROM results").fetchall()
-    assert replies and results
+    assert replies
+    assert results or Path("rules.yaml").exists()  # Since 0.3.0 the table gets no rows.
     with closing(Store("store.sqlite")) as store:
         assert store.execute("SELECT * FROM results") == results
         opened = dumped(Reply.model_validate_json(store.reply(key)) for key in replies)
@@ -161,13 +164,27 @@ def test_a_plain_calibration_applies_as_it_did():
 
 def test_a_taught_calibration_gives_the_scores_that_it_did_and_the_rules_now_see_them():
     applied = dumped(calibrated(teachable_judge(), "taught.calibration.json"))
+    rule = load_calibration("taught.calibration.json").model_dump(mode="json")["rule"]
     for old, new in zip(verdicts(lines("taught.jsonl")), verdicts(applied), strict=True):
         assert new["verdict"] == {"score": new["score"]}
         for row in (old, new):
             row["probability"] = row["calibration"].pop("probability")
         for key in ("score", "confidence", "probability"):  # States travel as float16.
             assert new.pop(key) == pytest.approx(old.pop(key), rel=2e-3)
-        assert {path.split(".")[1] for path in lost(old, new)} == {"verdict", "distribution"}
+        # Until 0.3.0 the rules, and so the verdict, saw the judge's own score.
+        changed = set() if "converted_from" not in rule else {"verdict", "distribution"}
+        assert {path.split(".")[1] for path in lost(old, new)} == changed
+
+
+def test_a_rules_file_its_results_and_their_labels_open_whole_and_mean_the_same():
+    if not Path("rules.yaml").exists():
+        pytest.skip("This release had no rules files.")
+    raw, now = lines("rules.jsonl"), dumped(by_rules(rule_judge()))
+    assert lost([*unpacked(raw)], dumped(judgekit.Results.load("rules.jsonl"))) == []
+    assert lost(verdicts(raw), verdicts(now)) == []
+    assert lost([row["criteria"] for row in raw], [row["criteria"] for row in now]) == []
+    assert lost(lines("rules.labels.jsonl"), dumped(load_labels("rules.jsonl"))) == []
+    validate(yaml.safe_load(Path("rules.yaml").read_text(encoding="utf-8")), "rules")
 
 
 def test_a_consensus_report_opens_whole():

@@ -1,5 +1,6 @@
 """Write this version's fixtures: `python -m tests.formats.write_fixtures`."""
 
+import asyncio
 import json
 import shutil
 import sys
@@ -11,8 +12,10 @@ from tempfile import TemporaryDirectory
 import judgekit
 from judgekit.judges.protocol import Reply
 from judgekit.results.labels import PersonLabel, Undo, save_label, subject_of
-from tests.formats.jobs import SERVERS, calibrated, fingerprint, run_jobs
+from judgekit.run.rules import write_rules
+from tests.formats.jobs import SERVERS, by_rules, calibrated, fingerprint, run_jobs
 from tests.formats.judges import stored_judge, teachable_judge
+from tests.support.criteria import PROMPT, rule_judge
 from tests.support.golden import golden_rows, write_rows
 from tests.support.judges import FakeJudge, says
 from tests.support.rubrics import write_rubric
@@ -115,6 +118,19 @@ def _transcripts():
     judgekit.replay("chats.jsonl", assistant, store=False).save("transcripts.jsonl")
 
 
+def _rules():
+    """A rules file as the command writes it, with results and a label for one of its rules."""
+    Path("prompt.md").write_text(PROMPT)
+    asyncio.run(
+        write_rules(Path("prompt.md"), Path("rules.yaml"), {"judge": rule_judge(), "store": False})
+    )
+    results = by_rules(rule_judge())
+    results.save("rules.jsonl")
+    fields = {"id": results[0].id, "subject": subject_of(results[0]), "drawn": "flagged"}
+    about = {"criterion": results[0].criteria[0].id, "reason": "It does say so."}
+    save_label("rules.jsonl", PersonLabel(reviewer="script", label=True, **fields, **about))
+
+
 def write_fixtures(folder):
     if folder.exists():
         sys.exit(f"{folder} exists, and fixtures are never replaced. Raise the version first.")
@@ -124,6 +140,7 @@ def write_fixtures(folder):
         _calibrations()
         _consensus()
         _transcripts()
+        _rules()
         fingerprints = {name: fingerprint(settings) for name, settings in SERVERS.items()}
         Path("fingerprints.json").write_text(json.dumps(fingerprints, indent=1) + "\n")
         shutil.copytree(draft, folder)
