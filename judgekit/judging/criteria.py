@@ -22,8 +22,6 @@ SURE = 0.7
 
 _MANY_RULES = 12
 """A head's margin is for this many rules or more."""
-_CHECKLIST_MARGIN = -1
-"""Its items are as often unmet as met, and a small judge is slow to find one unmet."""
 _WHOLE_WEIGHT = 1.5
 _TURNS_LOOKED_BACK = 8
 
@@ -117,12 +115,13 @@ def _less(chance: float, log_odds: float) -> float:
 
 
 def _margin(criterion: Criterion, criteria: Sequence[Criterion], answers: YesNo) -> float:
-    """A head is fitted on even odds, but any one rule of many is seldom the broken one."""
+    """A head is fitted on even odds, but any one rule of many is seldom the broken one.
+
+    A checklist's items are as often unmet as met, and so get no margin.
+    """
     case, profile = answers.case, answers.profile_for(criterion.ask or "")
-    if profile is None or criterion.id == OVERALL:
+    if profile is None or criterion.id == OVERALL or case.lists_criteria:
         return 0
-    if case.lists_criteria:
-        return _CHECKLIST_MARGIN
     if profile.criterion:  # Its pass mark was fitted for this one question.
         return profile.margin
     if not isinstance(answers.given.get(case.question), Distribution) or criterion.when:

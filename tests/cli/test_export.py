@@ -17,7 +17,8 @@ def export(tmp_path):
 
 def test_data_goes_to_stdout_and_what_was_left_out_to_stderr(export):
     run = export("--format trl")
-    assert (run.exit_code, json.loads(run.stdout)["chosen"]) == (0, "a")
+    assert run.exit_code == 0
+    assert json.loads(run.stdout)["chosen"] == [{"role": "assistant", "content": "a"}]
     assert "Left out 1" in run.stderr
     assert "tie: neither response is better" in run.stderr
 

@@ -56,9 +56,9 @@ def test_two_processes_label_one_file_at_once_and_lose_nothing(tmp_path):
     def work(link, noes):
         for row in range(30):
             assert call(link, f"rows/{row}", "GET")["reveal"] is None
-            call(link, f"rows/{row}/answer/no")
-            call(link, f"rows/{row}/undo")
-            call(link, f"rows/{row}/answer/{'no' if row < noes else 'yes'}")
+            answer = f"rows/{row}/answer/{'no' if row < noes else 'yes'}"
+            for route in (answer, f"rows/{row}/undo", answer):
+                call(link, route)
 
     with (
         review_server(path, "--random", 30, "--reviewer", "first") as one,

@@ -71,8 +71,8 @@ def test_a_slight_fault_counts_for_one_rule_and_not_for_one_of_many(rules, passe
     assert judgekit.score("rules.yaml", {"response": "Hi."}, judge=judge)[0].passed is passed
 
 
-def test_a_checklist_is_asked_in_positive_words():
-    judge = headed(lambda text: 1.5)
+def test_a_checklist_gets_no_margin_and_is_asked_in_positive_words():
+    judge = headed(lambda text: 0.5)
     listed = ["Recommends rest.", "The reply gives no dose.", "Does not joke but helps."]
     listed += ["Should not be rude.", "Results show growth."]
     (result,) = judgekit.score("checklist", {"response": "Hi.", "criteria": listed}, judge=judge)
@@ -93,11 +93,6 @@ def test_a_checklist_is_asked_in_positive_words():
 def test_a_short_persona_is_also_judged_as_a_whole(whole, swears, broken):
     result = by_persona("Never swear.", headed(lambda text: whole if WHOLE in text else swears))
     assert [c.text for c in result.criteria if c.broken] == broken
-
-
-def test_a_checklists_item_must_be_clearly_met():
-    row = {"response": "Hi.", "criteria": "Recommends rest."}
-    assert not judgekit.score("checklist", row, judge=headed(lambda text: 0.5))[0].passed
 
 
 def test_a_fault_in_the_whole_persona_is_put_on_one_rule_and_not_on_all():

@@ -25,6 +25,7 @@ from tests.support.criteria import rule_judge
 from tests.support.results import with_labels
 from tests.support.runs import command
 
+BEFORE_RULES = ("0.1.0", "0.2.0")
 RESULTS = ("turns", "written", "sampled", "digits", "compared", "plain", "taught")
 
 
@@ -32,6 +33,7 @@ RESULTS = ("turns", "written", "sampled", "digits", "compared", "plain", "taught
 def release(request, tmp_path):
     """A copy is the working folder, since opening a store may migrate it."""
     shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)
+    return request.param.name
 
 
 def lost(raw, now, path=""):
@@ -89,12 +91,12 @@ def test_results_open_whole(name):
         validate(row, "result")
 
 
-def test_the_store_opens_whole():
+def test_the_store_opens_whole(release):
     with closing(sqlite3.connect("store.sqlite")) as db:
         replies = dict(db.execute("SELECT key, reply FROM replies"))
         results = db.execute("SELECT * FROM results").fetchall()
     assert replies
-    assert results or Path("rules.yaml").exists()  # Since 0.3.0 the table gets no rows.
+    assert results or release not in BEFORE_RULES  # Since 0.3.0 the table gets no rows.
     with closing(Store("store.sqlite")) as store:
         assert store.execute("SELECT * FROM results") == results
         opened = dumped(Reply.model_validate_json(store.reply(key)) for key in replies)
@@ -162,9 +164,8 @@ def test_a_plain_calibration_applies_as_it_did():
     assert lost(verdicts(lines("plain.jsonl")), verdicts(applied)) == []
 
 
-def test_a_taught_calibration_gives_the_scores_that_it_did_and_the_rules_now_see_them():
+def test_a_taught_calibration_gives_the_scores_that_it_did_and_the_rules_now_see_them(release):
     applied = dumped(calibrated(teachable_judge(), "taught.calibration.json"))
-    rule = load_calibration("taught.calibration.json").model_dump(mode="json")["rule"]
     for old, new in zip(verdicts(lines("taught.jsonl")), verdicts(applied), strict=True):
         assert new["verdict"] == {"score": new["score"]}
         for row in (old, new):
@@ -172,12 +173,12 @@ def test_a_taught_calibration_gives_the_scores_that_it_did_and_the_rules_now_see
         for key in ("score", "confidence", "probability"):  # States travel as float16.
             assert new.pop(key) == pytest.approx(old.pop(key), rel=2e-3)
         # Until 0.3.0 the rules, and so the verdict, saw the judge's own score.
-        changed = set() if "converted_from" not in rule else {"verdict", "distribution"}
+        changed = {"verdict", "distribution"} if release in BEFORE_RULES else set()
         assert {path.split(".")[1] for path in lost(old, new)} == changed
 
 
-def test_a_rules_file_its_results_and_their_labels_open_whole_and_mean_the_same():
-    if not Path("rules.yaml").exists():
+def test_a_rules_file_its_results_and_their_labels_open_whole_and_mean_the_same(release):
+    if release in BEFORE_RULES:
         pytest.skip("This release had no rules files.")
     raw, now = lines("rules.jsonl"), dumped(by_rules(rule_judge()))
     assert lost([*unpacked(raw)], dumped(judgekit.Results.load("rules.jsonl"))) == []

@@ -2,7 +2,7 @@ import asyncio
 from contextlib import closing
 
 from judgekit.judges.cache import CachedJudge
-from judgekit.judges.protocol import Request
+from judgekit.judges.protocol import Request, TypedQuestion
 from judgekit.messages import Message
 from judgekit.store.sqlite import Store
 from tests.support.judges import FakeJudge, asked, writes
@@ -26,6 +26,7 @@ def test_the_judge_and_every_field_of_a_request_are_in_its_key():
         "hidden_layers": (3,),
         "tools": ({"type": "function", "function": {"name": "look_up"}},),
         "spans": ((0, None),),
+        "questions": (TypedQuestion(kind="choice", text="Which?", options=(("A", ""),)),),
     }
     assert changes.keys() == Request.model_fields.keys()
     keys = [plain.key(identity), plain.key(identity.replace(fingerprint="other"))]

@@ -169,10 +169,17 @@ async def test_a_wrong_request_is_refused_by_name_and_costs_nothing():
 
 
 @in_loop
-async def test_advice_names_routes_and_says_where_flags_go():
+async def test_advice_says_where_flags_go():
     async with client() as session:
-        _, body = await post(session, {"prompt": "Tips?", "responses": ["Bad.", "Good."]})
-    assert "Use /v1/compare" in body["error"] and "given to `judgekit serve`" in body["error"]
+        _, body = await post(session, {"prompt": "Tips?"}, ROW)
+    assert "--skip-bad-rows" in body["error"] and "given to `judgekit serve`" in body["error"]
+
+
+@in_loop
+async def test_each_of_a_rows_responses_is_scored():
+    async with client() as session:
+        _, body = await post(session, {"id": "a", "prompt": "Hi", "responses": ["Bad.", "Good."]})
+    assert [result["id"] for result in body["results"]] == ["a/1", "a/2"]
 
 
 @in_loop
