@@ -115,8 +115,12 @@ class Panel:
         is_converted &= any(each.reads_cards for each in self.members)
         compiles = case.rubric.compiles and (spec.has_criteria or is_converted)
         sorters = profiles_for(self.compiler.identity, kind_prompt_hash()) if compiles else ()
-        found = "+".join(heads), digest(*(p.hash for p in sorters)) if sorters else "", is_converted
-        return {key: value for key, value in zip(_READING, found, strict=True) if value}
+        found: dict[str, str | bool] = {
+            "profile": "+".join(heads),
+            "compile_profile": digest(*(p.hash for p in sorters)) if sorters else "",
+            "by_criteria": is_converted,
+        }
+        return {key: value for key, value in found.items() if value}
 
     def annotated(self, result: Result, notes: Notes) -> Result:
         identities = (member.identity for member in self.members)
