@@ -54,6 +54,7 @@ topics: |-
   Answer with one letter.
 topic: 'Which letter fits the rule "{{ text }}"?'
 overall: Keep to the instructions as a whole.
+reminder: '{{ question.text }} Answer {{ question.answers | join(" or ") }}.'
 empty_reply: {id: empty-reply, text: Give a reply that is not empty.}
 new_file: |
   # Each rule has your words as its `text`, and is judged by a question (`ask`, with the answer to

@@ -1,7 +1,7 @@
 """Yes/No questions about one sample, by whichever way its judge answers best."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from judgekit.heads.model import Head, Inputs, States
 from judgekit.heads.profiles import Profile
@@ -12,9 +12,10 @@ from judgekit.judging.main_question import main_answers
 from judgekit.judging.member import Unscored, each
 from judgekit.judging.questions import Answer, Asker
 from judgekit.judging.together import ask_together
+from judgekit.rubric.compiling import worded
 from judgekit.rubric.criteria import Criterion
 from judgekit.rubric.model import Case
-from judgekit.rubric.prompts import Question
+from judgekit.rubric.prompts import Form, Prompt, Question
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class YesNo:
         if self.write:
             return await ask_together(questions, self.asker)
         if (profile := self.profile) is None:
-            return await self.asker.ask(questions)
+            return await self._as_answered(questions)
         heads = [(self.profile_for(text) or profile).head for _, text in asked]
         no, yes = self._values
 
@@ -58,6 +59,16 @@ class YesNo:
 
         requests = [self.request(q, head.layers) for q, head in zip(questions, heads, strict=True)]
         return list(map(read, heads, await self.asker.each_states(requests)))
+
+    async def _as_answered(self, questions: Sequence[Question]) -> list[Answer]:
+        """A model that begins a sentence where a word is wanted is asked again, and told so."""
+        answers = await self.asker.ask(questions)
+        missed = [
+            n for n, a in enumerate(answers) if isinstance(a, Unscored) and a.reason == "low_mass"
+        ]
+        again = await self.asker.ask([_reminded(questions[n]) for n in missed])
+        better = dict(zip(missed, again, strict=True))
+        return [better.get(n, answer) for n, answer in enumerate(answers)]
 
     def request(self, question: Question, layers: tuple[int, ...]) -> Request:
         return last_token_request(question.prompt(self.asker.form).messages, layers)
@@ -82,3 +93,10 @@ class YesNo:
         return trigger is None or (
             isinstance(trigger, Distribution) and self.chance(trigger) >= 0.5
         )
+
+
+def _reminded(question: Question) -> Question:
+    def prompt(form: Form) -> Prompt:
+        return question.prompt(form)._replace(question=worded("reminder", question=question))
+
+    return replace(question, prompt=prompt)

@@ -21,7 +21,7 @@ from tests.support.criteria import (
     rule_judge,
     verdicts,
 )
-from tests.support.judges import asked, writes
+from tests.support.judges import asked, says, writes
 
 RULES = f"""\
 rules:
@@ -223,3 +223,13 @@ def test_a_duty_that_an_earlier_reply_met_is_not_owed_again_unless_it_is_raised_
     assert second_turn("Do file a report.", "When do you close?") == "not_applicable"
     assert second_turn("Oh dear.", "When do you close?") == "unmet"
     assert second_turn("Do file a report.", "Now my other bag is lost.") == "unmet"
+
+
+def test_a_judge_that_starts_a_sentence_is_told_the_answers_and_asked_again():
+    judge = rule_judge()
+    judge.answer = lambda request: says(
+        {"No": 0.9, "Yes": 0.1}
+        if asked(request).endswith("Yes or No.")
+        else {"The": 0.9, "No": 0.1}
+    )
+    assert (scored("Hi.", judge=judge).criteria[1].probability, len(judge.requests)) == (0.9, 4)

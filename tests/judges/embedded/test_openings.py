@@ -2,6 +2,7 @@ import filelock
 import pytest
 
 import judgekit
+from judgekit.judges.embedded.judge import shared_worker
 from judgekit.judges.protocol import Request
 from tests.judges.embedded.test_adapters import adapt
 from tests.support.rubrics import write_rubric
@@ -14,6 +15,7 @@ RULES = "Rate the kindness of the reply, as the examples do. " * 12
 @pytest.fixture(autouse=True)
 def entries(tmp_path, monkeypatch):
     monkeypatch.setenv("JUDGEKIT_CACHE_DIR", str(tmp_path))
+    shared_worker.cache_clear()  # One that an earlier test loaded keeps that test's folder.
     return lambda: list(tmp_path.glob("embedded/*/opening.safetensors"))
 
 
