@@ -11,17 +11,9 @@ from judgekit.calibrating.rows import LabelledRow
 from judgekit.errors import InputError, printable
 from judgekit.files import PathLike, bundled
 from judgekit.results.files import ResultSource, RowReader, iter_results, starts_with_result
-from judgekit.results.labels import (
-    Labels,
-    PersonLabel,
-    are_fair,
-    kept_criteria,
-    label_reasons,
-    labels_path,
-    load_labels,
-    topic_of,
-)
+from judgekit.results.labels import PersonLabel, labels_path, topic_of
 from judgekit.results.model import Result
+from judgekit.results.ratings import Labels, are_fair, kept_criteria, label_reasons, load_labels
 from judgekit.samples.fields import listed
 from judgekit.samples.labels import parse_label
 from judgekit.samples.layout import Layout

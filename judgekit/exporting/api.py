@@ -37,9 +37,10 @@ from judgekit.exporting.raters import with_raters
 from judgekit.exporting.table import table_row, write_csv
 from judgekit.files import PathLike, atomic_write
 from judgekit.results.files import ResultSource
-from judgekit.results.labels import Labels, PersonLabel, Ratings, labels_path, load_labels, topic_of
+from judgekit.results.labels import PersonLabel, labels_path, topic_of
 from judgekit.results.model import Result
 from judgekit.results.preferences import overturns_label
+from judgekit.results.ratings import Labels, Ratings, load_labels
 from judgekit.results.stored import StoredRun
 from judgekit.results.table import Record
 from judgekit.samples.sources import DPO_EXPORT_START

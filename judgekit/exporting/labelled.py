@@ -7,16 +7,10 @@ from judgekit.errors import InputError
 from judgekit.exporting.messages import for_api, offered_tools
 from judgekit.exporting.model import Job, LeftOut, input_provenance
 from judgekit.exporting.preferences import preferences
-from judgekit.results.labels import (
-    Labels,
-    PersonLabel,
-    Ratings,
-    are_fair,
-    kept_criteria,
-    label_reasons,
-)
+from judgekit.results.labels import PersonLabel
 from judgekit.results.model import Result
 from judgekit.results.preferences import overturns_label
+from judgekit.results.ratings import Labels, Ratings, are_fair, kept_criteria, label_reasons
 from judgekit.results.row import Row
 from judgekit.results.table import Record, provenance
 from judgekit.samples.literals import decoded

@@ -7,9 +7,10 @@ from judgekit.errors import InputError
 from judgekit.exporting.messages import for_api, for_template, offered_tools
 from judgekit.exporting.model import Job, LeftOut, input_provenance
 from judgekit.messages import Message
-from judgekit.results.labels import PersonLabel, Ratings
+from judgekit.results.labels import PersonLabel
 from judgekit.results.model import Result, Vote
 from judgekit.results.preferences import disagree
+from judgekit.results.ratings import Ratings
 from judgekit.results.table import Record, provenance
 
 _FLATTENED = "have a system message or earlier turns, which --plain writes out as one text."

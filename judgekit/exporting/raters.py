@@ -4,7 +4,8 @@ import json
 from collections.abc import Callable, Iterator
 
 from judgekit.exporting.model import Format, LeftOut
-from judgekit.results.labels import PersonLabel, Ratings
+from judgekit.results.labels import PersonLabel
+from judgekit.results.ratings import Ratings
 from judgekit.results.table import Record
 
 FIELD = "reviewer_labels"

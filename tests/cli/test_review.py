@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from judgekit.cli.main import main
-from judgekit.results.labels import load_labels
+from judgekit.results.ratings import load_labels
 from judgekit.web.review.server import TOKEN_HEADER
 from tests.support.browser import review_server
 from tests.support.results import make_result, write_results

@@ -16,7 +16,7 @@ from judgekit.calibration.model import load_calibration
 from judgekit.files import bundled
 from judgekit.judges.protocol import Reply
 from judgekit.replaying.consensus.model import load_consensus
-from judgekit.results.labels import load_labels
+from judgekit.results.ratings import load_labels
 from judgekit.store.sqlite import Store
 from tests.formats.jobs import SERVERS, by_rules, calibrated, fingerprint, run_jobs
 from tests.formats.judges import stored_judge, teachable_judge

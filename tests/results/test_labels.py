@@ -1,15 +1,9 @@
 import pytest
 
 from judgekit.errors import InputError, RunStopped
-from judgekit.results.labels import (
-    PersonLabel,
-    Undo,
-    labels_path,
-    load_labels,
-    save_label,
-    subject_of,
-)
+from judgekit.results.labels import PersonLabel, Undo, labels_path, save_label, subject_of
 from judgekit.results.model import CriterionResult
+from judgekit.results.ratings import load_labels
 from tests.support.results import make_result, with_labels, write_results
 
 TRAIT = {"name": "trait", "version": "1", "hash": "t", "higher_is_better": False}
@@ -150,3 +144,21 @@ def test_reviewers_who_come_to_agree_outweigh_an_earlier_settlement(path):
     assert load_labels(path).ratings(ROW).decided.label is False
     label(path, True, reviewer="two")
     assert load_labels(path).ratings(ROW).decided.label is True
+    label(path, False, reviewer="one")
+    assert load_labels(path).ratings(ROW).disputed
+
+
+def test_a_settlement_still_measures_the_judge_once_a_reviewer_gives_way_to_it(path):
+    label(path, True, reviewer="one")
+    label(path, False, reviewer="two")
+    label(path, False, "disputed", reviewer="three")
+    label(path, False, reviewer="one")
+    assert load_labels(path).ratings(ROW).blind.decided.label is False
+
+
+def test_the_later_answer_stands_in_whatever_order_files_are_joined(path):
+    label(path, True), label(path, False)
+    earlier, later = labels_path(path).read_text().splitlines(keepends=True)
+    labels_path(path).write_text(later + earlier)
+    found = load_labels(path).ratings(ROW)
+    assert (found.decided.label, found.blind.decided.label) == (False, True)

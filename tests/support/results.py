@@ -1,8 +1,8 @@
 """Results made to order, for tests of what reads them."""
 
 from judgekit.results.files import iter_results, to_line
-from judgekit.results.labels import load_labels
 from judgekit.results.model import Result
+from judgekit.results.ratings import load_labels
 
 
 def make_result(id="row", **fields):

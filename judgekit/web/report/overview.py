@@ -14,15 +14,16 @@ from judgekit.gating.api import Gate, Limits
 from judgekit.gating.model import GateReport
 from judgekit.results.baseline import BaselineComparison
 from judgekit.results.files import ResultSource
-from judgekit.results.labels import Labels, Ratings, load_labels, ratings_of, subject_of, topic_of
+from judgekit.results.labels import subject_of, topic_of
 from judgekit.results.model import JudgeInfo, Result, RubricInfo
+from judgekit.results.ratings import Labels, Ratings, load_labels
 from judgekit.results.row import Outcome, Row
 from judgekit.results.series import Series
 from judgekit.results.summary import Summary
 from judgekit.results.totals import Part
 from judgekit.statistics.intervals import Estimate
 from judgekit.web.report.rows import Entry, Listing, Mark, criterion_name
-from judgekit.web.views.agreement import Agreement, AgreementTally, Verdict, pair_of, verdict_of
+from judgekit.web.views.agreement import Agreement, AgreementTally, Verdict, verdict_of
 
 Scale = tuple[float, float] | None
 
@@ -113,7 +114,7 @@ class _People:
 
     def add(self, result: Result, ratings: Ratings) -> None:
         if ratings:
-            verdict = verdict_of(result, pair_of(ratings))
+            verdict = verdict_of(result, ratings.pair)
             self._draws[ratings.drawn].add(ratings, verdict, result.group_id)
         if self._sought and (subject := subject_of(result)) in self._sought:
             self._found.setdefault(subject, result)
@@ -122,7 +123,7 @@ class _People:
         blind = AgreementTally()
         for first, second in self._blind:
             if (a := self._found.get(first)) and (b := self._found.get(second)):
-                ratings = ratings_of(self._labels.about(topic_of(a, b)), a.id)
+                ratings = self._labels.of(topic_of(a, b), a.id)
                 blind.add(ratings, _higher(a, b), a.group_id)
         draws = {name: self._draws[name].agreement() for name in ("random", "flagged")}
         # A is always the high scorer, but stood on either side, so nobody could always pick it.

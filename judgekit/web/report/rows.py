@@ -8,8 +8,9 @@ from typing import Literal
 from pydantic_core import to_json
 
 from judgekit.results.baseline import RowChange
-from judgekit.results.labels import PersonLabel, Ratings
+from judgekit.results.labels import PersonLabel
 from judgekit.results.model import Result
+from judgekit.results.ratings import Ratings
 from judgekit.results.row import FAILING, Outcome, Row, badness, outcome_of
 from judgekit.results.series import Top
 from judgekit.web.report.page import Page, pack

@@ -9,15 +9,8 @@ from filelock import FileLock, Timeout
 
 from judgekit.errors import InputError
 from judgekit.files import PathLike
-from judgekit.results.labels import (
-    Labels,
-    PersonLabel,
-    Undo,
-    labels_path,
-    load_labels,
-    ratings_of,
-    save_label,
-)
+from judgekit.results.labels import PersonLabel, Undo, labels_path, save_label
+from judgekit.results.ratings import Labels, load_labels
 from judgekit.results.row import Row
 from judgekit.results.series import Series
 from judgekit.statistics.formatting import with_interval
@@ -89,7 +82,7 @@ class Review:
         # Rows that were picked because people differed say nothing of how often they do.
         for item, _ in self._answered() if progress.drawn != "disputed" else ():
             for result in (item.result, *item.copies):
-                ratings = ratings_of(self._labels.about(item.topic), result.id)
+                ratings = self._labels.of(item.topic, result.id, item.pair)
                 tally.add(ratings, None, result.group_id)
                 if ratings.disputed and not item.other:
                     disputed.append(result.id)
@@ -104,7 +97,7 @@ class Review:
     def card(self, index: int) -> Card:
         item, progress = self._item(index), self.progress(index)
         own, words = self._answers[index], _words(item)
-        others = ratings_of(self._labels.about(item.topic), item.result.id).labels
+        others = self._labels.of(item.topic, item.result.id, item.pair).labels
         return Card(
             index=index,
             question=question_for(item, self._wording),

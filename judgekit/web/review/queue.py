@@ -10,10 +10,11 @@ from typing import Literal
 from judgekit.errors import InputError
 from judgekit.files import PathLike
 from judgekit.results.files import RowReader, iter_results
-from judgekit.results.labels import Topic, load_labels, topic_of
+from judgekit.results.labels import Topic, topic_of
 from judgekit.results.model import Result, falls_short
+from judgekit.results.ratings import load_labels
 from judgekit.values import digest
-from judgekit.web.views.agreement import is_flagged, pair_of
+from judgekit.web.views.agreement import is_flagged
 
 HIGH, LOW = 0.8, 0.2
 """A blind pair sets a row from above this share of the scale against one from below that."""
@@ -78,10 +79,10 @@ def disputed_rows(path: PathLike) -> list[Item]:
     """Rows on which reviewers differ. Settled ones keep their place, and can be looked at again."""
     labels = load_labels(path)
     return _distinct(
-        Item(result, "disputed", () if result.is_turn else row.turns, disputed_pair=pair_of(said))
+        Item(result, "disputed", () if result.is_turn else row.turns, disputed_pair=said.pair)
         for row in RowReader(path)
         for result in row.results
-        if (said := labels.ratings(result)).differ or said.settlement
+        if (said := labels.ratings(result)).disputed or said.settlement
     )
 
 

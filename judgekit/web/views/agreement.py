@@ -4,8 +4,8 @@ from collections import defaultdict
 from itertools import combinations
 from statistics import fmean
 
-from judgekit.results.labels import Ratings
 from judgekit.results.model import UNFINISHED, Result, Winner
+from judgekit.results.ratings import Ratings
 from judgekit.results.series import Series
 from judgekit.statistics.intervals import Estimate
 from judgekit.values import Value
@@ -68,15 +68,9 @@ def verdict_of(result: Result, pair: tuple[int, int] = (0, 1)) -> Verdict | None
     return None if result.passed is None else result.passed == result.rubric.higher_is_better
 
 
-def pair_of(ratings: Ratings) -> tuple[int, int]:
-    """The responses that its answers are about."""
-    label = ratings.settlement or next(iter(ratings.labels), None)
-    return label.pair if label else (0, 1)
-
-
 def is_wrong(result: Result, ratings: Ratings) -> bool:
     """Whether the verdict goes against the reviewers' or, with none, the row's own label."""
-    verdict = verdict_of(result, pair_of(ratings))
+    verdict = verdict_of(result, ratings.pair)
     if ratings:
         decided = ratings.blind.decided
         return verdict is not None and decided is not None and decided.label != verdict

@@ -9,7 +9,8 @@ from click.testing import CliRunner
 import judgekit
 from judgekit.cli.main import main
 from judgekit.errors import InputError, RunStopped
-from judgekit.results.labels import labels_path, load_labels
+from judgekit.results.labels import labels_path
+from judgekit.results.ratings import load_labels
 from judgekit.web.review.api import start_review
 from tests.support.judges import FakeJudge, asked, says
 from tests.support.results import make_result, with_labels, write_results

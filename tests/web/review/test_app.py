@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
-from judgekit.results.labels import load_labels
+from judgekit.results.ratings import load_labels
 from judgekit.web.review.api import start_review
 from judgekit.web.review.server import TOKEN_HEADER, create_app
 from tests.support.results import make_result, write_results

@@ -3,7 +3,8 @@ from click.testing import CliRunner
 
 from judgekit.calibration.model import load_calibration
 from judgekit.cli.main import main
-from judgekit.results.labels import labels_path, load_labels
+from judgekit.results.labels import labels_path
+from judgekit.results.ratings import load_labels
 from judgekit.rubric.library import load_rubric
 from judgekit.samples.rows import to_sample
 from tests.support.browser import (
