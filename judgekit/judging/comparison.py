@@ -86,7 +86,10 @@ class _Contest:
         best, worst = order[0], order[-1]
         ends = played[min(best, worst), max(best, worst)]
         upset = ends.winner(margin) == ("B" if best < worst else "A")
-        votes = [p.cast(Vote(kind="pair", name=f"{i}-{j}"), margin) for (i, j), p in played.items()]
+        votes = [
+            p.cast(Vote(kind="pair", name=f"{i}-{j}", disputed=p.disputed), margin)
+            for (i, j), p in played.items()
+        ]
         result = _decided(blank, ends, ends.disputed or upset)
         result = result.replace(ranking=tuple(order), votes=tuple(votes))
         return Judged(result.flag("tie") if ends.winner(margin) == "TIE" else result)

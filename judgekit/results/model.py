@@ -135,6 +135,8 @@ class Vote(Value):
     winner: Winner | None = None
     p_a: float | None = None
     """Always in the sample's own A and B, whichever was shown first."""
+    disputed: bool = Field(default=False, exclude_if=lambda value: not value)
+    """Of a ranking's pair: compared by itself, it would be flagged as `disputed`."""
     verdict: dict[str, Any] | None = None
     votes: tuple["Vote", ...] = ()
 
