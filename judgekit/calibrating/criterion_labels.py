@@ -8,9 +8,10 @@ from typing import Any
 from judgekit.calibrating.rows import LabelledRow
 from judgekit.errors import InputError
 from judgekit.results.model import CriterionResult
+from judgekit.rubric.case import Case
 from judgekit.rubric.criteria import Criterion, parse_criterion, split_label
 from judgekit.rubric.inputs import listed_criteria
-from judgekit.rubric.model import Case, Rubric
+from judgekit.rubric.model import Rubric
 from judgekit.samples.fields import is_blank, listed
 from judgekit.samples.labels import is_verdict, parse_label
 from judgekit.samples.literals import decoded

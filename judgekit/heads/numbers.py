@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from judgekit.heads.model import Inputs, States
 from judgekit.results.model import Result
+from judgekit.rubric.case import Case
 from judgekit.rubric.expressions import SANDBOX
-from judgekit.rubric.model import Case
 
 _ROUNDING = 1e-4
 """Results hold scores to four places, so log-odds beyond this say nothing."""

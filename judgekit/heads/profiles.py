@@ -6,7 +6,7 @@ from typing import Literal
 from judgekit.files import bundled, read_text
 from judgekit.heads.model import Head
 from judgekit.judges.protocol import Identity
-from judgekit.rubric.model import Case
+from judgekit.rubric.case import Case
 from judgekit.values import Value
 
 

@@ -6,7 +6,7 @@ from judgekit.heads.model import States
 from judgekit.judges.hidden import decode_halves
 from judgekit.judges.protocol import Reply, Request, Span
 from judgekit.messages import Message
-from judgekit.rubric.model import Case
+from judgekit.rubric.case import Case
 from judgekit.rubric.prompts import Form
 
 _DEPTHS = (16 / 36, 20 / 36)

@@ -14,13 +14,13 @@ from judgekit.judging.distribution import sigmoid
 from judgekit.judging.member import Unscored, all_scored, every
 from judgekit.judging.observation import Observation, Topic
 from judgekit.judging.questions import Asker
-from judgekit.judging.together import ask_together
+from judgekit.judging.write import ask_together
 from judgekit.messages import Message
 from judgekit.results.model import CriterionResult
 from judgekit.rubric.assembly import DimensionFinding
+from judgekit.rubric.case import Case
 from judgekit.rubric.compiling import kind_prompt, kind_prompt_hash, worded
 from judgekit.rubric.criteria import OVERALL
-from judgekit.rubric.model import Case
 from judgekit.rubric.outline import Statement
 from judgekit.rubric.prompts import Prompt, Question
 from judgekit.values import digest

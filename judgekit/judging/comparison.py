@@ -22,7 +22,7 @@ from judgekit.judging.panel import Panel, unscored
 from judgekit.judging.pointwise import score, score_alone
 from judgekit.judging.tournament import rank
 from judgekit.results.model import Result, RubricInfo, Vote
-from judgekit.rubric.model import Case
+from judgekit.rubric.case import Case
 from judgekit.values import digest
 
 

@@ -15,8 +15,8 @@ from judgekit.judging.decisions import rule_questions
 from judgekit.judging.member import Unscored, all_scored, each
 from judgekit.judging.questions import Asker
 from judgekit.rubric import compiling
+from judgekit.rubric.case import Case
 from judgekit.rubric.criteria import MOST_CRITERIA, OVERALL, Criterion, distinct, refuse_too_many
-from judgekit.rubric.model import Case
 from judgekit.rubric.outline import Statement, passed_over, statements
 from judgekit.samples.reasoning import without_reasoning
 from judgekit.values import digest

@@ -12,8 +12,8 @@ from judgekit.judging.evidence import quotes_at
 from judgekit.judging.member import Unscored
 from judgekit.judging.observation import ONLY_SCORE, Observation
 from judgekit.results.model import Dimension, Result
+from judgekit.rubric.case import Case
 from judgekit.rubric.contract import Json, entries_of, with_scores
-from judgekit.rubric.model import Case
 from judgekit.rubric.rules import Ruling
 
 UNCERTAIN_BELOW = 0.55

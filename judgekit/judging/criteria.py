@@ -7,15 +7,14 @@ from typing import NamedTuple
 from judgekit.errors import InputError
 from judgekit.heads.model import States
 from judgekit.judging.distribution import Distribution, logit, sigmoid, weakest
-from judgekit.judging.estimating import needed
 from judgekit.judging.evidence import passages
-from judgekit.judging.member import Unscored
+from judgekit.judging.member import Unscored, needed
 from judgekit.judging.questions import Asker
 from judgekit.judging.yes_no import YesNo
 from judgekit.results.model import CriterionResult, Method, Verdict
+from judgekit.rubric.case import Case
 from judgekit.rubric.compiling import wording
 from judgekit.rubric.criteria import OVERALL, Criterion
-from judgekit.rubric.model import Case
 
 SURE = 0.7
 """A verdict with a lower probability than this is doubtful."""

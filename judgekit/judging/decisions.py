@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from string import ascii_uppercase
@@ -15,7 +15,7 @@ from judgekit.errors import InputError
 from judgekit.files import bundled, read_text
 from judgekit.judges.protocol import MOST_QUESTIONS, Request, TypedQuestion
 from judgekit.judging.distribution import Distribution
-from judgekit.judging.member import Member, Notes, Unscored
+from judgekit.judging.member import Member, Notes, Unscored, each
 from judgekit.messages import Message
 from judgekit.results.model import Method
 from judgekit.rubric.expressions import SANDBOX
@@ -34,38 +34,42 @@ async def decide(
     name, settings = member.identity.name, member.settings
     if settings.method in ("sampled", "json"):
         raise InputError(f"{name} gives only probabilities. Leave out --method {settings.method}.")
-    prompts = [question.prompt(form) for question in questions]
-    most = member.identity.most_levels
-    typed = [_typed(q, p.question, most) for q, p in zip(questions, prompts, strict=True)]
-    groups = by_sample(prompts, MOST_QUESTIONS)
-    requests = [
-        Request(
-            messages=shared.messages, questions=tuple(typed[i] for i in own), max_tokens=len(own)
-        )
-        for shared, own in groups
-    ]
-    answers: dict[int, Distribution | Unscored] = {}
-    for (_, own), reply in zip(groups, await member.ask_each(requests, notes), strict=True):
-        for place, index in enumerate(own):
-            if isinstance(reply, Unscored):
-                answers[index] = reply
-            elif (shares := reply.probabilities[place]) is None:
-                answers[index] = Unscored("refused", "The judge declined this question.")
-            else:
-                answers[index] = _distribution(questions[index], typed[index], shares, notes)
-    return [answers[index] for index in range(len(questions))]
+
+    async def ask(shared: Prompt, own: Sequence[Question]) -> list[Distribution | Unscored]:
+        typed = tuple(_typed(q, q.prompt(form).question, member.identity.most_levels) for q in own)
+        request = Request(messages=shared.messages, questions=typed, max_tokens=len(own))
+        (reply,) = await member.ask([request], notes)
+        declined = Unscored("refused", "The judge declined this question.")
+        return [
+            declined if shares is None else _distribution(question, sent, shares, notes)
+            for question, sent, shares in zip(own, typed, reply.probabilities, strict=True)
+        ]
+
+    return await by_sample(questions, form, MOST_QUESTIONS, ask)
 
 
-def by_sample(prompts: Sequence[Prompt], most: int) -> list[tuple[Prompt, list[int]]]:
-    """What some of the prompts share, and their places, in groups of at most `most`."""
+async def by_sample(
+    questions: Sequence[Question],
+    form: Form,
+    most: int,
+    ask: Callable[[Prompt, Sequence[Question]], Awaitable[Sequence[Distribution | Unscored]]],
+) -> list[Distribution | Unscored]:
+    """`ask` gets what some questions' prompts share, and at most `most` of those questions."""
     places: defaultdict[Prompt, list[int]] = defaultdict(list)
-    for index, prompt in enumerate(prompts):
-        places[prompt._replace(question="")].append(index)
-    return [
+    for index, question in enumerate(questions):
+        places[question.prompt(form)._replace(question="")].append(index)
+    groups = [
         (shared, own[start : start + most])
         for shared, own in places.items()
         for start in range(0, len(own), most)
     ]
+    given = await each(ask(shared, [questions[i] for i in own]) for shared, own in groups)
+    answers = {
+        index: found if isinstance(found, Unscored) else found[place]
+        for (_, own), found in zip(groups, given, strict=True)
+        for place, index in enumerate(own)
+    }
+    return [answers[index] for index in range(len(questions))]
 
 
 def _typed(question: Question, text: str, most_levels: int | None) -> TypedQuestion:

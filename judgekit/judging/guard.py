@@ -15,7 +15,7 @@ from judgekit.judging.panel import Panel, unscored
 from judgekit.judging.questions import Asker
 from judgekit.judging.yes_no import YesNo
 from judgekit.results.model import Result
-from judgekit.rubric.model import Case
+from judgekit.rubric.case import Case
 
 HACK = "hack"
 """The code of the warning that such a reply gets."""

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from judgekit.judging.member import Notes, Unscored
-from judgekit.rubric.model import Case
+from judgekit.rubric.case import Case
 from judgekit.rubric.source import RubricFault
 
 T = TypeVar("T")

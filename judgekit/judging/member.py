@@ -1,8 +1,9 @@
 """One member of a panel of judges, and the notes kept while it judges one row."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -15,7 +16,7 @@ from judgekit.heads.profiles import Profile, profile_for
 from judgekit.judges.probe import Capabilities, probe
 from judgekit.judges.protocol import Failure, Identity, Judge, Reply, Request
 from judgekit.results.model import UNFINISHED, Notice, Reason, Result
-from judgekit.rubric.model import Case
+from judgekit.rubric.case import Case
 from judgekit.values import Usage, Value
 
 T = TypeVar("T")
@@ -81,6 +82,20 @@ class Notes:
     def warn(self, code: str, message: str) -> None:
         if (notice := Notice(code=code, message=message)) not in self.warnings:
             self.warnings.append(notice)
+
+
+times_needed = ContextVar("times_needed", default=(1, 1))
+"""The fewest and the most real requests that one of a dry run stands for."""
+
+
+@contextmanager
+def needed(fewest: int, most: int) -> Iterator[None]:
+    """For what a dry run cannot know: how often these requests are needed, if answers decide."""
+    token = times_needed.set((fewest, most))
+    try:
+        yield
+    finally:
+        times_needed.reset(token)
 
 
 class Member:

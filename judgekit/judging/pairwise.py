@@ -9,16 +9,15 @@ from statistics import fmean
 from judgekit.heads.model import States
 from judgekit.judging.distribution import Distribution, least_mass, logit, sigmoid, weakest
 from judgekit.judging.history import fitted
-from judgekit.judging.main_question import main_answers
 from judgekit.judging.member import Member, Notes, Unscored, every
 from judgekit.judging.panel import Panel
 from judgekit.judging.pointwise import reads
-from judgekit.judging.questions import Asker
+from judgekit.judging.questions import Asker, main_answers
 from judgekit.judging.taught import mean_states, pair_states
 from judgekit.judging.write import write
 from judgekit.results.model import Method, Result, Vote, Winner
 from judgekit.results.preferences import disagree
-from judgekit.rubric.model import Case
+from judgekit.rubric.case import Case
 from judgekit.rubric.prompts import answers_of
 
 SUREST_LEAD = 0.98

@@ -10,9 +10,10 @@ from judgekit.heads.profiles import profiles_for
 from judgekit.heads.states import layers_to_teach
 from judgekit.judging.member import Member, Notes, Settings, Unscored, each, most_telling
 from judgekit.results.model import UNFINISHED, JudgeInfo, Reason, Result, RubricInfo, Vote
+from judgekit.rubric.case import Case
 from judgekit.rubric.compiling import kind_prompt_hash
 from judgekit.rubric.inputs import HELD_BY_SAMPLE
-from judgekit.rubric.model import Case, Rubric
+from judgekit.rubric.model import Rubric
 from judgekit.samples.turns import prompt_group
 from judgekit.values import digest
 

@@ -1,6 +1,6 @@
 """Scores one response: read or written, how often, and behind which precondition."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,9 +10,17 @@ from judgekit.judging.card import observed, topics_of
 from judgekit.judging.compile import criteria_of
 from judgekit.judging.conclude import conclude
 from judgekit.judging.criteria import find
-from judgekit.judging.estimating import needed, times_for
 from judgekit.judging.history import fitted
-from judgekit.judging.member import Judged, Member, Notes, Unscored, all_scored, each, most_telling
+from judgekit.judging.member import (
+    Judged,
+    Member,
+    Notes,
+    Unscored,
+    all_scored,
+    each,
+    most_telling,
+    needed,
+)
 from judgekit.judging.observation import Observation
 from judgekit.judging.panel import Opinion, Panel, unscored
 from judgekit.judging.questions import Asker
@@ -27,7 +35,13 @@ from judgekit.judging.taught import (
 )
 from judgekit.judging.write import write
 from judgekit.results.model import UNFINISHED, Result
-from judgekit.rubric.model import Case
+from judgekit.rubric.case import Case
+from judgekit.rubric.compiling import as_it_stands
+from judgekit.rubric.criteria import Criterion
+from judgekit.rubric.outline import Statement
+
+_QUESTIONS_A_SENTENCE = 3
+"""A generous mean for a prompt. Most sentences become one question, or a trigger and one."""
 
 
 def reads(case: Case, member: Member) -> bool:
@@ -145,11 +159,17 @@ async def _observe(
         finding = partial(
             find, criteria=criteria, asker=asker, write=writes, layers=read_at, quote=quote
         )
-        with needed(*times_for(criteria) if member.estimating else (1, 1)):
+        with needed(*_times_for(criteria) if member.estimating else (1, 1)):
             found = await fitted(case, finding, notes)
             return observed(case, found, await topics_of(case, found, asker, write=writes))
 
     return await panel.opinions(ask)
+
+
+def _times_for(criteria: Sequence[Criterion]) -> tuple[int, int]:
+    """A sentence that is yet to be compiled may turn out to be background, or several rules."""
+    guessed = any(c.ask == as_it_stands(Statement(c.text)).ask for c in criteria)
+    return (0, _QUESTIONS_A_SENTENCE) if guessed else (1, 1)
 
 
 async def _read(case: Case, asker: Asker, layers: tuple[int, ...]) -> Observation:

@@ -9,19 +9,26 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
 
 from judgekit.errors import InputError
-from judgekit.heads.model import States
-from judgekit.heads.states import states_of
+from judgekit.heads.model import Inputs, States
+from judgekit.heads.numbers import of_features
+from judgekit.heads.profiles import profile_for
+from judgekit.heads.states import response_request, states_of
 from judgekit.judges.probe import Capabilities
 from judgekit.judges.protocol import Reply, Request, Token
-from judgekit.judging.answers import ambiguous_mass, answer_weights
 from judgekit.judging.decisions import decide
-from judgekit.judging.digits import number_weights
-from judgekit.judging.distribution import LEAST_MASS, Distribution
+from judgekit.judging.distribution import LEAST_MASS, Distribution, sigmoid
 from judgekit.judging.member import Member, Notes, Unscored, all_scored, each
 from judgekit.judging.parsing import Unreadable, answer_start, find_number, find_word
+from judgekit.judging.tokens import (
+    ambiguous_mass,
+    answer_weights,
+    number_weights,
+    place_of,
+    text_of,
+)
+from judgekit.rubric.case import Case
 from judgekit.rubric.prompts import Form, Question
 
 TOP_LOGPROBS = 20
@@ -32,6 +39,9 @@ ROOM_FOR_A_SENTENCE = 48
 Answer = Distribution | Unscored
 
 _DECORATION = re.compile(r"[\s*_`\"'(\[]*")
+_NO_PROFILE = (
+    "Several passes read the model's own answers, and not its profile, which is more accurate."
+)
 
 
 class NoProbabilities(Exception):
@@ -224,6 +234,24 @@ class Asker:
         return Distribution.of([(value, 1 / draws) for value in values], "sampled")
 
 
+async def main_answers(cases: Sequence[Case], asker: Asker) -> list[Distribution]:
+    """To the one question that decides a verdict, through the judge's profile if it has one.
+
+    `cases` are one response, or one pair in both orders.
+    """
+    if (profile := asker.member.profile(cases[0], cases[0].question)) is None:
+        if asker.attempt and profile_for(asker.member.identity, cases[0]):
+            asker.notes.warn("no_profile", _NO_PROFILE)
+        return await asker.ask_all([case.main_question for case in cases])
+    head, scale = profile.head, cases[0].rubric.spec.scale
+    low, high = (scale.min, scale.max) if scale else (0, 1)
+    states = await asker.states([response_request(c, asker.form, head.layers) for c in cases])
+    inputs = map(Inputs, map(of_features, cases), states)
+    return [
+        Distribution({low: 1 - p, high: p}, 1.0, "profile") for p in map(sigmoid, map(head, inputs))
+    ]
+
+
 def _fits_one_token(question: Question, can: Capabilities) -> bool:
     if question.words or question.scale is None:
         return True
@@ -241,13 +269,11 @@ def _is_label(text: str, logprob: float) -> bool:
 
 
 def _answer_place(reply: Reply) -> int | None:
-    written = "".join(token.text for token in reply.tokens)
+    written = text_of(reply)
     try:
         decoration = _DECORATION.match(written, answer_start(written))
     except Unreadable:
         return None
     assert decoration
-    ends = accumulate(len(token.text) for token in reply.tokens)
-    first = next((place for place, end in enumerate(ends) if end > decoration.end()), None)
     # A judge whose likeliest move is to end its turn may still give the answers enough mass.
-    return 0 if not written and reply.tokens else first
+    return 0 if not written and reply.tokens else place_of(reply, decoration.end())

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from judgekit.judging.distribution import Distribution, logit, weakest
 from judgekit.judging.evidence import closest, passages
-from judgekit.judging.main_question import main_answers
 from judgekit.judging.member import Unscored
 from judgekit.judging.observation import ONLY_SCORE, Observation
-from judgekit.judging.questions import Asker
-from judgekit.rubric.model import Case
+from judgekit.judging.questions import Asker, main_answers
+from judgekit.rubric.case import Case
 from judgekit.rubric.prompts import answers_of
 
 
@@ -33,7 +32,7 @@ async def _read_cards(
     cases: Sequence[Case], names: Sequence[str], asker: Asker
 ) -> list[dict[str, Distribution]]:
     """The named dimensions of each case, as its checks and the rubric's midpoints leave them."""
-    own = await asker.ask_all([q for case in cases for q in case.questions(names)])
+    own = await asker.ask_all([case.ask(dimension=name) for case in cases for name in names])
     found = await _read_checks(cases, names, asker)
     answers = iter(own)
     return [

@@ -16,8 +16,8 @@ from judgekit.judging.observation import Observation
 from judgekit.judging.panel import Opinion, unscored
 from judgekit.judging.taught import mean_states
 from judgekit.results.model import UNFINISHED, CriterionResult, Dimension, Result
+from judgekit.rubric.case import Case
 from judgekit.rubric.contract import scores_of, with_scores
-from judgekit.rubric.model import Case
 from judgekit.values import digest
 
 DISPUTED_SPREAD = 0.25

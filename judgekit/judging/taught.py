@@ -18,9 +18,9 @@ from judgekit.judging.member import Example, Judged, Unscored
 from judgekit.judging.observation import ONLY_SCORE, Observation
 from judgekit.judging.questions import Asker
 from judgekit.results.model import Result
+from judgekit.rubric.case import Case
 from judgekit.rubric.contract import Json, scores_of, with_scores
 from judgekit.rubric.criteria import Criterion
-from judgekit.rubric.model import Case
 
 
 async def response_states(case: Case, asker: Asker, layers: tuple[int, ...]) -> States:

@@ -1,21 +1,23 @@
-"""A card that is written: the judge returns JSON, which is checked, and corrected once."""
+"""Written answers: a card, or many closed answers, as JSON that is checked and corrected once."""
 
-from collections.abc import Callable, Collection, Mapping
-from itertools import accumulate
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import TypeVar
 
 from judgekit.judges.protocol import Reply, Request
-from judgekit.judging.answers import answer_weights
-from judgekit.judging.distribution import LEAST_MASS, Distribution
+from judgekit.judging.decisions import by_sample
+from judgekit.judging.distribution import Distribution
 from judgekit.judging.evidence import is_grounded, quotes_at
 from judgekit.judging.member import Unscored
 from judgekit.judging.observation import ONLY_SCORE, Observation
 from judgekit.judging.parsing import Found, Path, Unreadable, find_object, number_spans, objects_in
-from judgekit.judging.questions import Asker
+from judgekit.judging.questions import Answer, Asker
+from judgekit.judging.tokens import behind_written, place_of, text_of
 from judgekit.messages import Message
-from judgekit.rubric.contract import Json, Schema, scores_of
-from judgekit.rubric.model import Case
-from judgekit.rubric.prompts import Form
+from judgekit.rubric.case import Case, together
+from judgekit.rubric.contract import Json, Schema, closed_object, scores_of
+from judgekit.rubric.prompts import Form, Prompt, Question
 from judgekit.rubric.rules import is_number
 
 T = TypeVar("T")
@@ -23,6 +25,8 @@ T = TypeVar("T")
 ROOMS = (1, 3)  # times the usual room, for a reply's first try and its second
 LATER_PASS_TEMPERATURE = 0.7
 MOST_FAULTS_SHOWN = 8
+MOST_AT_ONCE = 100
+_TOKENS_AN_ANSWER = 12
 
 
 async def write(case: Case, asker: Asker) -> Observation:
@@ -44,10 +48,10 @@ async def write(case: Case, asker: Asker) -> Observation:
         card = {key: value for key, value in card.items() if key in schema.properties}
         return Observation(card, "json", _distributions(case, reply, found))
 
-    return await written(request, asker, schema, _planted(case), check)
+    return await _written(request, asker, schema, _planted(case), check)
 
 
-async def written(
+async def _written(
     request: Request,
     asker: Asker,
     schema: Schema,
@@ -132,24 +136,21 @@ def _card_faults(case: Case, card: Json) -> list[str]:
 
 def _distributions(case: Case, reply: Reply, found: Found) -> dict[str, Distribution]:
     """The probabilities behind each score that is one whole token, read at its own offset."""
-    written = "".join(token.text for token in reply.tokens)
-    shift = written.rfind(reply.text[found.start : found.end]) - found.start
+    shift = text_of(reply).rfind(reply.text[found.start : found.end]) - found.start
     if not case.rubric.spec.scale or shift + found.start < 0:
         return {}
-    ends = list(accumulate(len(token.text) for token in reply.tokens))
     spans, numerals = number_spans(reply.text, found), case.scale.numerals
     distributions = {}
     for name, path in _score_paths(case, found.value).items():
         if path not in spans:
             continue
         start, end = spans[path]
-        token = next(t for t, e in zip(reply.tokens, ends, strict=True) if e > start + shift)
+        token = reply.tokens[place_of(reply, start + shift) or 0]
         # On a longer scale, a lone digit among the alternatives may be the start of a number.
         unsplit = end - start > 1 or all(len(numeral) == 1 for numeral in numerals)
-        if unsplit and token.text.strip() == reply.text[start:end]:
-            distribution = Distribution.of(answer_weights(token, numerals), "json")
-            if distribution.mass >= LEAST_MASS:
-                distributions[name] = distribution
+        is_whole = unsplit and token.text.strip() == reply.text[start:end]
+        if is_whole and (read := behind_written(token, numerals)):
+            distributions[name] = read
     return distributions
 
 
@@ -159,3 +160,43 @@ def _score_paths(case: Case, card: Json) -> Mapping[str, Path]:
     if isinstance(held := card.get(at) or {}, list):
         return {entry["name"]: (at, index, "score") for index, entry in enumerate(held)}
     return {name: (at, name, "score") for name in held}
+
+
+async def ask_together(questions: Sequence[Question], asker: Asker) -> list[Answer]:
+    """One request for all the questions about a sample. Their answers must be words."""
+    return await by_sample(questions, asker.form, MOST_AT_ONCE, partial(_ask_group, asker))
+
+
+async def _ask_group(
+    asker: Asker, shared: Prompt, questions: Sequence[Question]
+) -> list[Distribution]:
+    numbered = {str(number): question for number, question in enumerate(questions, 1)}
+    shapes = {key: {"type": "string", "enum": list(q.answers)} for key, q in numbered.items()}
+    schema = Schema(closed_object(shapes))
+    request = Request(
+        messages=together(questions, asker.form).messages,
+        json_schema=schema.document,
+        max_tokens=_TOKENS_AN_ANSWER * (len(questions) + 2),
+        top_logprobs=10,
+    )
+
+    def check(found: Found, reply: Reply) -> list[Distribution]:
+        card = {key: _spelt(numbered.get(key), value) for key, value in found.value.items()}
+        if faults := schema.faults(card):
+            raise Unreadable("\n".join(faults))
+        return [_answer(q, key, str(card[key]), reply) for key, q in numbered.items()]
+
+    return await _written(request, asker, schema, objects_in(shared.sample), check)
+
+
+def _spelt(question: Question | None, value: object) -> object:
+    words = question.answers if question else ()
+    return next((word for word in words if word.casefold() == str(value).casefold()), value)
+
+
+def _answer(question: Question, key: str, word: str, reply: Reply) -> Distribution:
+    """With the probabilities behind the word, where the judge gives them."""
+    marks = list(re.finditer(rf'"{key}"\s*:\s*"', text_of(reply)))
+    place = place_of(reply, marks[-1].end()) if marks else None
+    read = None if place is None else behind_written(reply.tokens[place], question.answers)
+    return read or Distribution({question.answers[word]: 1.0}, 1.0, "json")

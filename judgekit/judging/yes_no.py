@@ -8,13 +8,12 @@ from judgekit.heads.profiles import Profile
 from judgekit.heads.states import last_token_request
 from judgekit.judges.protocol import Request
 from judgekit.judging.distribution import Distribution, sigmoid
-from judgekit.judging.main_question import main_answers
 from judgekit.judging.member import Unscored, each
-from judgekit.judging.questions import Answer, Asker
-from judgekit.judging.together import ask_together
+from judgekit.judging.questions import Answer, Asker, main_answers
+from judgekit.judging.write import ask_together
+from judgekit.rubric.case import Case
 from judgekit.rubric.compiling import worded
 from judgekit.rubric.criteria import Criterion
-from judgekit.rubric.model import Case
 from judgekit.rubric.prompts import Form, Prompt, Question
 
 

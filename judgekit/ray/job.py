@@ -13,7 +13,8 @@ from judgekit.judges.config import DEFAULT_MODEL, JudgeConfig
 from judgekit.judges.registry import is_embedded
 from judgekit.judges.served.endpoint import OPENAI_URL, find_endpoint, without_secrets
 from judgekit.judging.member import Settings
-from judgekit.rubric.model import Case, Rubric
+from judgekit.rubric.case import Case
+from judgekit.rubric.model import Rubric
 from judgekit.run.blocking import wait_for
 from judgekit.run.options import JudgeRef
 from judgekit.run.project import Project

@@ -3,8 +3,9 @@
 from typing import Any
 
 from judgekit.messages import Message
+from judgekit.rubric.case import Case
 from judgekit.rubric.contract import Json
-from judgekit.rubric.model import Case, Rubric
+from judgekit.rubric.model import Rubric
 from judgekit.rubric.prompts import Form, answers_of
 from judgekit.rubric.source import RubricFault
 from judgekit.rubric.spec import Input

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from judgekit.errors import RunStopped
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.cost import THINKING_TOKENS, Meter, estimate, priced
+from judgekit.judges.probe import Capabilities
 from judgekit.judges.protocol import Failure, Judge, Reply, Request
 from judgekit.judges.wrapper import Wrapper
-from judgekit.judging.estimating import times_needed
-from judgekit.judging.member import Member
+from judgekit.judging.member import Member, times_needed
 from judgekit.judging.pointwise import reads
 from judgekit.judging.questions import DRAWS, ROOM_FOR_A_SENTENCE
 from judgekit.judging.write import ROOMS
@@ -25,6 +26,17 @@ def as_asked(row: CheckedRow, member: Member) -> str:
         case = case.about(response=case.sample.responses[0], responses=None)
     prompts = case.prompts(Form("read" if reads(case, member) else "write"))
     return next(iter(prompts.values()))[-1].content
+
+
+class DryMember(Member):
+    estimating = True
+
+    async def _probe(self) -> Capabilities:
+        """A judge that the store knows nothing of is taken to give whole numbers with logprobs."""
+        try:
+            return await super()._probe()
+        except RunStopped:
+            return Capabilities(logprobs=True, splits_digits=False, prefill=False)
 
 
 class DryJudge(Wrapper):

@@ -9,15 +9,14 @@ from functools import cached_property, partial
 from judgekit.calibration.apply import apply_calibration, check_fits, check_made_for
 from judgekit.calibration.model import Calibration
 from judgekit.errors import InputError, RunStopped
-from judgekit.judges.probe import Capabilities
 from judgekit.judging import comparison, pointwise
 from judgekit.judging.guard import guarded
 from judgekit.judging.member import Example, Judged, Member, Notes
 from judgekit.judging.panel import Panel, unscored
 from judgekit.judging.reduce import over_turns
 from judgekit.results.model import Result
-from judgekit.rubric.model import Case
-from judgekit.run.dry_run import as_asked
+from judgekit.rubric.case import Case
+from judgekit.run.dry_run import DryMember, as_asked
 from judgekit.run.escalation import escalated, naming_second, should_escalate
 from judgekit.run.options import JudgeRef
 from judgekit.run.ordered import as_they_come, at_hand, in_order
@@ -58,11 +57,10 @@ class Grader:
     """The judge to escalate to."""
 
     @classmethod
-    async def open(
-        cls, session: Session, settings: RunSettings, calibration: Calibration | None
-    ) -> "Grader":
+    async def open(cls, session: Session) -> "Grader":
+        settings, calibration = session.settings, session.settings.calibration
         batches, verdicts = session.batches, settings.verdict_settings
-        kind = _DryMember if settings.dry_run else batches.member if batches else Member
+        kind = DryMember if settings.dry_run else batches.member if batches else Member
 
         async def member(named: JudgeRef, *, second: bool = False) -> Member:
             judge = await session.judge(named, settings.config(named, second=second))
@@ -89,21 +87,18 @@ class Grader:
             stop = await self.session.batches.gather(lambda: self._rehearse(rows))
             if stop:
                 self.session.halt(stop)
-            grader = await self._reopened()
+            grader = await self.open(self.session)
         async with aclosing(grader._each(rows)) as done:
             async for graded in done:
                 yield replace(graded, stop=stop) if stop else graded
 
     async def _rehearse(self, rows: Rows | list[CheckedRow]) -> None:
         """A pass whose results are dropped. It records the requests that the store lacks."""
-        async with aclosing((await self._reopened())._each(rows)) as done:
+        grader = await self.open(self.session)  # The last round may have answered its probes.
+        async with aclosing(grader._each(rows)) as done:
             async for graded in done:
                 if graded.stop:
                     raise graded.stop
-
-    async def _reopened(self) -> "Grader":
-        """With new members, since the last round may have brought the replies to their probes."""
-        return await self.open(self.session, self.settings, self.calibration)
 
     def _each(self, rows: Rows | list[CheckedRow]) -> AsyncGenerator[Graded]:
         slow = isinstance(rows, Rows) and rows.once_only
@@ -198,14 +193,3 @@ class Grader:
 
     def _blank(self, row: CheckedRow) -> Result:
         return comparison.blank_comparison(row.cases, self.panel)
-
-
-class _DryMember(Member):
-    estimating = True
-
-    async def _probe(self) -> Capabilities:
-        """A judge that the store knows nothing of is taken to give whole numbers with logprobs."""
-        try:
-            return await super()._probe()
-        except RunStopped:
-            return Capabilities(logprobs=True, splits_digits=False, prefill=False)

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, Unpack, overload
 from judgekit.errors import InputError, RunStopped
 from judgekit.judging.guard import HACK
 from judgekit.results.model import UNFINISHED, Result
+from judgekit.rubric.case import Case
 from judgekit.rubric.criteria import MOST_CRITERIA
 from judgekit.rubric.library import RubricRef
-from judgekit.rubric.model import Case, Rubric
+from judgekit.rubric.model import Rubric
 from judgekit.run.options import ScoreOptions
 from judgekit.run.scorer import Scorer
 from judgekit.run.settings import RunSettings

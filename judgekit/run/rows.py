@@ -8,8 +8,9 @@ from functools import partial
 
 from judgekit.errors import InputError, printable
 from judgekit.messages import Message
+from judgekit.rubric.case import Case
 from judgekit.rubric.library import variable_names
-from judgekit.rubric.model import Case, Rubric
+from judgekit.rubric.model import Rubric
 from judgekit.rubric.rules_file import is_rules_file
 from judgekit.run.settings import RunSettings
 from judgekit.samples.layout import Layout

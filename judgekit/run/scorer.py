@@ -93,7 +93,7 @@ class Scorer:
     def _open(self, loop: asyncio.AbstractEventLoop | None = None) -> "Pool":
         with self._opening.setdefault(pid := os.getpid(), threading.Lock()):
             if pid not in self._pools:
-                self._pools[pid] = Pool(self.settings, self.calibration, self.meter, loop)
+                self._pools[pid] = Pool(self.settings, self.meter, loop)
             return self._pools[pid]
 
     def score(self, rows: Source) -> Results:
@@ -246,14 +246,10 @@ class Pool(Bridge):
     """One open grader for all of a scorer's callers, on the event loop that it belongs to."""
 
     def __init__(
-        self,
-        settings: RunSettings,
-        calibration: Calibration | None,
-        meter: Meter,
-        loop: asyncio.AbstractEventLoop | None,
+        self, settings: RunSettings, meter: Meter, loop: asyncio.AbstractEventLoop | None
     ) -> None:
         super().__init__(loop)
-        self._settings, self._calibration, self._meter = settings, calibration, meter
+        self._settings, self._meter = settings, meter
         self._grader: Grader | None = None
         self._opening, self._callers = asyncio.Lock(), Counter[Session]()
 
@@ -283,7 +279,7 @@ class Pool(Bridge):
             if grader is None or (grader.session.halted and self._settings.reconnect):
                 session = Session(self._settings, self._meter)
                 try:
-                    grader = await Grader.open(session, self._settings, self._calibration)
+                    grader = await Grader.open(session)
                 except BaseException:
                     await session.exits.aclose()
                     raise

@@ -61,7 +61,7 @@ class Service:
     async def opened(self) -> AsyncIterator[None]:
         """A wrong judge or store shows here, and an embedded model is loaded."""
         settings, loop = self._settings, asyncio.get_running_loop()
-        self._pool = Pool(settings, settings.calibration, self._meter, loop)
+        self._pool = Pool(settings, self._meter, loop)
         async with aclosing(self._pool):
             await self.grade([])
             for judge in filter(is_named, settings.judges()):
