@@ -30,7 +30,9 @@ _TYPES: dict[str, Any] = {
     "object": dict[str, Any],
 }
 _TYPE_OF_DEFAULT = {bool: "boolean", int: "number", float: "number", list: "list", dict: "object"}
-_BULLET = re.compile(r"^\s*(?:[-*\N{BULLET}]|\d+[.)])\s+")
+_BULLET = re.compile(r"^\s*(?:[-*\N{BULLET}]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
+_HEADING = re.compile(r"#{1,6}\s")
+_FENCE_OR_RULE = re.compile(r"```\w*|[-*_=]{3,}")
 _OPENS_LITERAL = re.compile(r"[\[{]\s*[\"'{\u201c]")
 _COMMA = re.compile(r"(?<!\d),|,(?!\d{3}\b)")
 _SENTENCE = re.compile(r"\A(?:if|when|unless)\s|[.!?][\"')]?\Z", re.IGNORECASE)
@@ -115,7 +117,9 @@ def listed_criteria(name: str, value: Any) -> list[Any]:
     if isinstance(value, str) and _OPENS_LITERAL.match(value):
         raise _not_a_list(name, value)
     if isinstance(value, str) and all(map(_is_item, value.splitlines())):
-        value = _lines(value)
+        value = _without_headings(name, _lines(value))
+    elif isinstance(value, str) and "\n" in value:
+        _say_how_read(name, is_sentence=True)
     items = list(value) if isinstance(value, list | tuple) else [value]
     return [item for item in items if not is_blank(item)]
 
@@ -123,6 +127,13 @@ def listed_criteria(name: str, value: Any) -> list[Any]:
 def _is_item(line: str) -> bool:
     """Else the lines are one criterion that was wrapped, or that has a list of its own."""
     return not line[:1].islower() and not line.rstrip().endswith(":")
+
+
+def _without_headings(name: str, lines: list[str]) -> list[str]:
+    items = [line for line in lines if not _HEADING.match(line)] or lines
+    if items != lines:
+        _say_headings_left_out(name)
+    return items
 
 
 def as_list(name: str, text: str) -> Any:
@@ -146,7 +157,19 @@ def as_list(name: str, text: str) -> Any:
 
 
 def _lines(text: str) -> list[str]:
-    return list(filter(None, (_BULLET.sub("", line).strip(" \t,") for line in text.splitlines())))
+    """An item on each line, though a line that is indented under a bullet goes on with it."""
+    items: list[str] = []
+    bullet_at = None
+    for line in text.splitlines():
+        if not line.strip() or _FENCE_OR_RULE.fullmatch(line.strip()):
+            continue
+        indent, is_bullet = len(line) - len(line.lstrip()), _BULLET.match(line)
+        if not is_bullet and bullet_at is not None and indent > bullet_at:
+            items[-1] += f" {line.strip()}"
+        else:
+            items.append(_BULLET.sub("", line))
+            bullet_at = indent if is_bullet else None
+    return list(filter(None, (item.strip(" \t,") for item in items)))
 
 
 def _not_a_list(name: str, text: str) -> InputError:
@@ -157,6 +180,11 @@ def _not_a_list(name: str, text: str) -> InputError:
 def _say_how_read(name: str, *, is_sentence: bool) -> None:
     how = "reads as one sentence, and is kept whole" if is_sentence else "is cut at its commas"
     log.warning('`%s` %s. To choose, write a JSON list such as ["a, b", "c"].', name, how)
+
+
+@cache
+def _say_headings_left_out(name: str) -> None:
+    log.warning("The Markdown headings in `%s` are left out, so each item must stand alone.", name)
 
 
 @cache

@@ -93,7 +93,12 @@ class RubricSource:
 
     def _not_yaml(self, error: Exception) -> RubricFault:
         mark, problem = getattr(error, "problem_mark", None), str(getattr(error, "problem", error))
-        advice = ". Indent with spaces, not tabs" if r"'\t'" in problem else ""
+        slips = {
+            ". Indent with spaces, not tabs": r"'\t'" in problem,
+            ". Remove the Markdown fence": self.front.lstrip().startswith("```"),
+            ". Replace its no-break spaces with plain ones": re.search("[-:]\xa0", self.front),
+        }
+        advice = next((advice for advice, is_there in slips.items() if is_there), "")
         return self.fault(mark.line + 1 if mark else 1, f"this is not YAML: {problem}{advice}")
 
     def settings(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import pytest
 
 import judgekit
 from judgekit import InputError
+from judgekit.rubric.inputs import listed_criteria
 from judgekit.rubric.outline import passed_over, statements
 from judgekit.rubric.revising import revise
 from judgekit.rubric.rules_file import read_rules
@@ -113,6 +114,34 @@ def test_200_criteria_that_begin_alike_are_not_taken_for_each_other():
 def test_a_long_or_repetitive_criterion_is_asked_about():
     listed = ["Say " + '"a", ' * 60 + "x", "Keep " + "a" * 100_000]
     assert not any(c.checked for c in scored("checklist", criteria=listed).criteria)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1. Names a shelf\n   and its aisle.\n2. Is kind.",
+        "# Checklist\n\n- [ ] Names a shelf and its aisle.\n---\n- [x] Is kind.",
+        "```text\nNames a shelf and its aisle.\nIs kind.\n```",
+    ],
+)
+def test_a_checklist_in_markdown_gives_its_items_and_nothing_else(text):
+    found = scored("checklist", criteria=text).criteria
+    assert [c.text for c in found] == ["Names a shelf and its aisle.", "Is kind."]
+
+
+def test_lines_that_are_taken_for_one_criterion_are_said_to_be(caplog):
+    text = "names a shelf\nis kind"
+    assert listed_criteria("wishes", text) == [text]
+    assert "`wishes` reads as one sentence" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [(f"```yaml\n{CLEAN}```\n", "Markdown fence"), (CLEAN.replace("id: ", "id:\xa0"), "no-break")],
+)
+def test_a_pasted_rules_file_is_refused_with_the_cause(text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_rules(saved(text))
 
 
 def test_two_rules_under_one_id_are_both_judged():
