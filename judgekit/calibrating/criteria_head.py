@@ -9,7 +9,8 @@ from judgekit.heads.model import Head, Term
 from judgekit.heads.numbers import ODDS, WANTED
 from judgekit.judging.taught import kept_odds
 from judgekit.statistics.intervals import Floats
-from judgekit.statistics.thresholds import choose_threshold, fit_logistic, platt_targets
+from judgekit.statistics.regression import fit_logistic
+from judgekit.statistics.thresholds import choose_threshold, platt_targets
 
 CUT = 0.5
 """The head holds the shift, so that a verdict always follows its own probability."""

@@ -17,8 +17,8 @@ from judgekit.calibration.figures import Forecast, Promise, Teaching
 from judgekit.calibration.model import Rule
 from judgekit.heads.fit import fit_head
 from judgekit.heads.model import Head
-from judgekit.statistics.folds import FOLDS, grouped_folds
 from judgekit.statistics.intervals import Estimate
+from judgekit.statistics.regression import FOLDS, grouped_folds
 from judgekit.statistics.thresholds import (
     choose_threshold,
     mirrored_curve,

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import rankdata
 
 from judgekit.calibrating.audit import position_probe
 from judgekit.calibrating.checks import check_measurable, label_kind
@@ -36,7 +35,7 @@ from judgekit.calibration.model import Calibration, LabelKind, Rule
 from judgekit.results.labels import row_variables
 from judgekit.results.model import Result
 from judgekit.samples.model import Sample
-from judgekit.statistics.agreement import balanced_accuracy
+from judgekit.statistics.agreement import balanced_accuracy, ranks
 from judgekit.statistics.corrected import corrected_rate
 from judgekit.statistics.intervals import Estimate, Floats, rate_interval
 from judgekit.statistics.thresholds import choose_threshold
@@ -247,7 +246,7 @@ def disagreements(
     `cases` are as the golden set has them, although `rows` may have some pairs swapped.
     """
     if rows.kind == "numeric":
-        distance = np.abs(rankdata(rows.labels) - rankdata(predictions.ranked))
+        distance = np.abs(ranks(rows.labels) - ranks(predictions.ranked))
         badness = distance * rows.scored * (distance >= _FAR * len(rows))
     else:
         badness = np.nan_to_num(predictions.confidence) * (predictions.side != rows.labels)

@@ -186,9 +186,8 @@ class RowArrays:
 
     def sweep(self) -> Sweep:
         """What each threshold would do to the scored rows."""
-        rows = self[self.scored]
-        vetoed = rows.vetoed.astype(float)
-        found = sweep(rows.violations, rows.scores, vetoed, high_fails=not rows.higher_is_better)
+        rows, high_fails = self[self.scored], not self.higher_is_better
+        found = sweep(rows.violations, rows.scores, rows.vetoed, high_fails=high_fails)
         if not self.answers:
             return found
         # A cut is a probability, and none fails a row in which no question applied.

@@ -10,10 +10,8 @@ import numpy as np
 
 from judgekit.heads.model import Head, Inputs, Term, encode_weights
 from judgekit.statistics.agreement import cosine
-from judgekit.statistics.folds import grouped_folds
 from judgekit.statistics.intervals import Floats, Indexes
-from judgekit.statistics.ridge import Ridge, ridge_path
-from judgekit.statistics.stacking import stack, stack_evenly
+from judgekit.statistics.regression import Ridge, grouped_folds, ridge_path, stack, stack_evenly
 
 STRENGTHS = (10.0, 3.0, 1.0, 0.3, 0.1)
 LEAST_GROUPS = 10

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.stats import norm, rankdata
+from scipy.special import ndtri
 
 from judgekit.statistics.intervals import (
     Estimate,
@@ -75,10 +75,17 @@ def auc(labels: Floats, scores: Floats, codes: Indexes) -> Estimate:
     return _bounded(statistic, codes, 2 * _rarer(labels), lowest=0)
 
 
+def ranks(values: Floats, among: Floats | None = None) -> Floats:
+    """From 1, and shared by ties. One that is not `among` the others falls between two ranks."""
+    ordered = np.sort(values if among is None else among)
+    below, reached = (np.searchsorted(ordered, values, side) for side in ("left", "right"))
+    return np.asarray((below + reached + 1) / 2)
+
+
 def spearman(labels: Floats, scores: Floats) -> float:
     """Zero where either side is constant."""
-    ranks = rankdata(np.stack([labels, scores]), axis=1) - (len(labels) + 1) / 2
-    return cosine(*ranks)
+    middle = (len(labels) + 1) / 2
+    return cosine(ranks(labels) - middle, ranks(scores) - middle)
 
 
 def rank_correlation(labels: Floats, scores: Floats, codes: Indexes) -> Estimate:
@@ -99,7 +106,7 @@ def rank_correlation(labels: Floats, scores: Floats, codes: Indexes) -> Estimate
 
 def reliability(labels: Floats, chances: Floats, codes: Indexes) -> list[tuple[float, Estimate]]:
     """In bins of about equal size, the mean stated probability and the share of true labels."""
-    bins = ((rankdata(chances) - 0.5) * _BINS // len(chances)).astype(int)
+    bins = ((ranks(chances) - 0.5) * _BINS // len(chances)).astype(int)
     return [
         (float(chances[bins == b].mean()), rate_interval(labels[bins == b], codes[bins == b]))
         for b in np.unique(bins)
@@ -115,9 +122,9 @@ def calibration_error(bins: list[tuple[float, Estimate]]) -> Estimate:
     rows = sum(seen.n for _, seen in bins)
     value = sum(abs(stated - seen.value) * seen.n for stated, seen in bins) / rows
     noise = np.array([(seen.high - seen.low) * seen.n for _, seen in bins])
-    noise /= 2 * norm.ppf(0.975) * rows
+    noise /= 2 * ndtri(0.975) * rows
     mean, variance = math.sqrt(2 / math.pi) * noise.sum(), (1 - 2 / math.pi) * (noise @ noise)
-    margin = float(mean + norm.ppf(0.95) * math.sqrt(variance))
+    margin = float(mean + ndtri(0.95) * math.sqrt(variance))
     return Estimate(value, max(0.0, value - margin), min(1.0, value + margin), rows)
 
 
@@ -184,4 +191,4 @@ def _rarer(labels: Floats) -> int:
 
 
 def _quantile(codes: Indexes) -> float:
-    return t_quantile(np.clip(len(np.unique(codes)), 2, _BLOCKS) - 1, 0.95)
+    return t_quantile(np.clip(len(np.unique(codes)), 2, _BLOCKS) - 1)

@@ -15,6 +15,8 @@ Indexes = NDArray[np.intp]
 Groups = Sequence[Hashable] | NDArray[Any] | None
 """One key a row. Rows with equal keys are not independent; `None` says that all rows are."""
 
+LEVEL = 0.95
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -26,7 +28,7 @@ class Estimate:
     n: int
 
 
-def rate_interval(outcomes: ArrayLike, groups: Groups = None, level: float = 0.95) -> Estimate:
+def rate_interval(outcomes: ArrayLike, groups: Groups = None) -> Estimate:
     """The mean of outcomes from 0 to 1, with a Clopper-Pearson interval.
 
     Grouped rows count for their effective number (the Korn-Graubard interval).
@@ -36,16 +38,12 @@ def rate_interval(outcomes: ArrayLike, groups: Groups = None, level: float = 0.9
     if values.min() < 0 or values.max() > 1:
         raise ValueError("A rate's outcomes must lie between 0 and 1.")
     rate = float(values.mean())
-    rows = min(len(values), effective_rows(values, group_codes(groups, len(values)), level))
-    return Estimate(rate, *exact_bounds(rate * rows, rows, level), len(values))
+    rows = min(len(values), effective_rows(values, group_codes(groups, len(values))))
+    return Estimate(rate, *exact_bounds(rate * rows, rows), len(values))
 
 
 def mean_interval(
-    values: ArrayLike,
-    groups: Groups = None,
-    level: float = 0.95,
-    *,
-    bounds: tuple[float, float] | None = None,
+    values: ArrayLike, groups: Groups = None, *, bounds: tuple[float, float] | None = None
 ) -> Estimate:
     """The mean, with a cluster-robust t interval, which is endless for a single group.
 
@@ -58,24 +56,24 @@ def mean_interval(
     if bounds is not None:
         start, span = bounds[0], bounds[1] - bounds[0]
         shares = np.clip((data - start) / span, 0, 1)
-        rows = effective_rows(shares, codes, level)
-        low, high = exact_bounds(float(shares.mean()) * rows, rows, level)
+        rows = effective_rows(shares, codes)
+        low, high = exact_bounds(float(shares.mean()) * rows, rows)
         return Estimate(mean, start + span * low, start + span * high, len(data))
     if count < 2:
         return Estimate(mean, -math.inf, math.inf, len(data))
-    margin = t_quantile(count - 1, level) * math.sqrt(variance_of_mean(data, codes))
+    margin = t_quantile(count - 1) * math.sqrt(variance_of_mean(data, codes))
     return Estimate(mean, mean - margin, mean + margin, len(data))
 
 
-def exact_bounds(successes: float, trials: float, level: float = 0.95) -> tuple[float, float]:
+def exact_bounds(successes: float, trials: float) -> tuple[float, float]:
     """The two-sided Clopper-Pearson interval. The counts need not be whole."""
-    tail, failures = (1 - level) / 2, trials - successes
+    tail, failures = (1 - LEVEL) / 2, trials - successes
     low = scipy.special.betaincinv(successes, failures + 1, tail) if successes > 0 else 0.0
     high = scipy.special.betaincinv(successes + 1, failures, 1 - tail) if failures > 0 else 1.0
     return float(low), float(high)
 
 
-def effective_rows(shares: Floats, codes: Indexes, level: float = 0.95) -> float:
+def effective_rows(shares: Floats, codes: Indexes, level: float = LEVEL) -> float:
     """How many independent yes-or-no outcomes would pin the mean down as well as these do."""
     return effective_trials(float(shares.mean()), variance_of_mean(shares, codes), codes, level)
 
@@ -84,7 +82,7 @@ def effective_trials(
     share: float,
     variance: float,
     codes: Indexes,
-    level: float = 0.95,
+    level: float = LEVEL,
     *,
     rows: int | None = None,
     events: float = 1,
@@ -130,7 +128,7 @@ def group_codes(groups: Groups, rows: int) -> Indexes:
     return np.fromiter((seen.setdefault(key, len(seen)) for key in keys), np.intp, rows)
 
 
-def t_quantile(freedom: float, level: float) -> float:
+def t_quantile(freedom: float, level: float = LEVEL) -> float:
     """How many standard errors reach to each side of a two-sided interval."""
     return float(scipy.special.stdtrit(freedom, (1 + level) / 2))
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import logsumexp, ndtri
+from scipy.special import ndtri
 from scipy.stats import hypergeom
 
 from judgekit.statistics.intervals import Floats, Indexes
@@ -81,8 +81,9 @@ def _chernoff(values: Floats, rise: float, before: float, after: float) -> float
     # The bound is tighter for the smaller side, which for the reference is a fall.
     standard = (values - values.mean()) / spread * (1 if after <= before else -1)
     excess = rise / spread * max(before, after) / (before + after)
+    top = standard.max()  # Taken out of the exponent, which would overflow.
     best = minimize_scalar(
-        lambda tilt: logsumexp(tilt * standard) - math.log(len(values)) - tilt * excess,
+        lambda tilt: math.log(np.exp(tilt * (standard - top)).mean()) + tilt * (top - excess),
         bounds=(0, 50),
         options={"xatol": 1e-3},
     )

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit, ndtri
 
-from judgekit.statistics.intervals import Floats
+from judgekit.statistics.agreement import ranks
+from judgekit.statistics.intervals import Flags, Floats
+from judgekit.statistics.regression import fit_logistic
 
 _KNOTS = 41
-_LEAST_SLOPE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,9 @@ class Sweep:
         return (self.recall + 1 - self.false_fail) / 2
 
 
-def sweep(violations: Floats, scores: Floats, vetoed: Floats, *, high_fails: bool) -> Sweep:
+def sweep(violations: Floats, scores: Floats, vetoed: Flags, *, high_fails: bool) -> Sweep:
     """Try a threshold in every gap between scores, and past each end. Vetoed rows always fail."""
-    free = vetoed == 0
+    free = ~vetoed
     values = np.unique(scores[free] if free.any() else scores)
     step = (values[-1] - values[0]) / len(values) or 1.0
     middles = np.maximum((values[:-1] + values[1:]) / 2, np.nextafter(values[:-1], np.inf))
@@ -45,7 +45,7 @@ def sweep(violations: Floats, scores: Floats, vetoed: Floats, *, high_fails: boo
     def failed(kind: int) -> Floats:
         ordered = np.sort(scores[free & (violations == kind)])
         below = np.searchsorted(ordered, thresholds)
-        forced = np.count_nonzero(~free & (violations == kind))
+        forced = np.count_nonzero(vetoed & (violations == kind))
         return np.asarray((len(ordered) - below if high_fails else below) + forced, dtype=float)
 
     caught, false_alarms, total = failed(1), failed(0), violations.sum()
@@ -93,8 +93,8 @@ def mirrored_curve(labels: Floats, p_a: Floats) -> tuple[Floats, Floats]:
     leans = np.round(p_a - 0.5, 12)
     both = np.concatenate([leans, -leans])
     knots = np.union1d([0.0], _knots(np.abs(leans)))
-    ranks = _normal_ranks(leans, both)
-    slope, _ = fit_logistic(ranks, platt_targets(labels, mirrored=True), intercept=False)
+    targets = platt_targets(labels, mirrored=True)
+    slope, _ = fit_logistic(_normal_ranks(leans, both), targets, intercept=False)
     return 0.5 + knots, expit(slope * _normal_ranks(knots, both))
 
 
@@ -102,20 +102,6 @@ def platt_targets(labels: Floats, *, mirrored: bool = False) -> Floats:
     """Labels drawn in from 0 and 1, so that a few perfect rows do not buy certainty."""
     true = len(labels) / 2 if mirrored else labels.sum()
     return np.where(labels == 1, (true + 1) / (true + 2), 1 / (len(labels) - true + 2))
-
-
-def fit_logistic(x: Floats, targets: Floats, *, intercept: bool = True) -> tuple[float, float]:
-    """Slope and intercept. The slope stays positive, so the order of scores is never changed."""
-
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        logits = weights[0] * x + weights[1]
-        errors = expit(logits) - targets
-        value = np.mean(np.logaddexp(0, logits) - targets * logits)
-        return float(value), np.array([np.mean(errors * x), errors.mean()])
-
-    bounds = [(_LEAST_SLOPE, None), (None, None) if intercept else (0, 0)]
-    slope, shift = minimize(loss, [1.0, 0.0], jac=True, method="L-BFGS-B", bounds=bounds).x
-    return float(slope), float(shift)
 
 
 def _knots(scores: Floats) -> Floats:
@@ -126,7 +112,5 @@ def _knots(scores: Floats) -> Floats:
 
 
 def _normal_ranks(values: Floats, among: Floats) -> Floats:
-    ordered = np.sort(among)
-    ranks = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-    normal: Floats = ndtri((ranks + 1) / (2 * len(ordered) + 2))
+    normal: Floats = ndtri(ranks(values, among) / (len(among) + 1))
     return normal

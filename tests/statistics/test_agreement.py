@@ -53,3 +53,8 @@ def test_alpha_follows_its_definition_with_a_missing_rating():
         alpha = agreement.krippendorff_alpha(ratings, np.arange(5), nominal=nominal)
         assert alpha.value == pytest.approx(1 - seen / expected)
     assert agreement.rater_agreement(ratings, np.arange(5)).value == pytest.approx((1 / 3 + 2) / 5)
+
+
+def test_ranks_match_the_library_and_a_new_value_falls_between_two():
+    assert agreement.ranks(SCORES).tolist() == stats.rankdata(SCORES).tolist()
+    assert agreement.ranks(np.array([0, 2, 2.5]), np.array([3.0, 2, 2])).tolist() == [0.5, 1.5, 2.5]

@@ -23,14 +23,14 @@ VIOLATIONS = np.array([1.0, 1, 0, 1, 1, 0, 0, 0, 1, 0])
     ],
 )
 def test_the_threshold_meets_the_goal_whichever_way_scores_run(goals, expected):
-    low = sweep(VIOLATIONS, SCORES, np.zeros(10), high_fails=False)
-    high = sweep(VIOLATIONS, -SCORES, np.zeros(10), high_fails=True)
+    low = sweep(VIOLATIONS, SCORES, np.zeros(10, bool), high_fails=False)
+    high = sweep(VIOLATIONS, -SCORES, np.zeros(10, bool), high_fails=True)
     assert choose_threshold(low, **goals) == expected
     assert choose_threshold(high, **goals) == (-expected[0], expected[1])
 
 
 def test_a_violation_that_a_veto_catches_does_not_raise_the_threshold():
-    options = sweep(VIOLATIONS, SCORES, (SCORES == 9) * 1.0, high_fails=False)
+    options = sweep(VIOLATIONS, SCORES, SCORES == 9, high_fails=False)
     assert choose_threshold(options, min_recall=1) == (5.5, True)
 
 
@@ -53,5 +53,5 @@ def test_a_pairs_curve_starts_at_a_half_and_rises_even_for_a_judge_that_is_alway
 @pytest.mark.parametrize("sign", [1, -1])
 def test_where_vetoes_catch_every_violation_the_threshold_lies_midway_to_them(sign):
     scores, bad = sign * np.array([3.0, 3.2, 4.8, 4.9, 5.0]), np.array([1, 1, 0, 0, 0])
-    threshold, _ = choose_threshold(sweep(bad, scores, bad, high_fails=sign < 0))
+    threshold, _ = choose_threshold(sweep(bad, scores, bad == 1, high_fails=sign < 0))
     assert threshold == pytest.approx(sign * 4)

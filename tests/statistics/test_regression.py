@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from judgekit.statistics.folds import grouped_folds
-from judgekit.statistics.ridge import ridge_path
+from judgekit.statistics.regression import grouped_folds, ridge_path
 
 
 @pytest.mark.parametrize("width", [4, 50])
