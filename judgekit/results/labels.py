@@ -73,7 +73,7 @@ class PersonLabel(_Entry):
     """The subject without the criterion's description, if it has one, which may be reworded."""
     reason: str = Field(default="", exclude_if=lambda value: not value)
     first_answer: Answer | None = Field(default=None, exclude=True)
-    """Found on loading: another answer that this reviewer gave before the verdict was shown."""
+    """Found on loading: another answer that was given before the verdict was shown."""
 
     @property
     def blind(self) -> "PersonLabel":
@@ -160,8 +160,9 @@ def read_labels(results_path: PathLike) -> list[PersonLabel]:
     standing = []
     for one in sorted(labels.values(), key=lambda label: label.time.timestamp()):
         asked = one.named or one.subject, one.inputs, one.against, one.criterion, one.pair
-        # An undo takes back a label, but not the sight of the verdict.
-        answer = first.setdefault((*asked, one.rater, one.drawn == "disputed"), one.label)
+        # An undo does not take back the sight of the verdict, which a settlement shows to everyone.
+        seen_by = None if one.drawn == "disputed" else one.rater
+        answer = first.setdefault((*asked, seen_by), one.label)
         if one.label_id not in undone:
             standing.append(one if answer == one.label else one.replace(first_answer=answer))
     return standing

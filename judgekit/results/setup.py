@@ -190,7 +190,7 @@ class Setups:
 def _turns(result: Result) -> str:
     if result.kind != "rollup":
         return "the last reply"
-    return f"each turn with {(result.verdict or {}).get('allowed_failures') or 0} allowed to fail"
+    return f"each turn with {result.allowed_failures} allowed to fail"
 
 
 def _calibration(result: Result) -> str | None:

@@ -156,6 +156,13 @@ def test_a_settlement_still_measures_the_judge_once_a_reviewer_gives_way_to_it(p
     assert load_labels(path).ratings(ROW).blind.decided.label is False
 
 
+def test_a_settlement_that_overrules_another_does_not_measure_the_judge(path):
+    label(path, False, "disputed", reviewer="three")
+    label(path, True, "disputed", reviewer="four")
+    found = load_labels(path).ratings(ROW)
+    assert (found.decided.label, found.blind.decided.label) == (True, False)
+
+
 def test_the_later_answer_stands_in_whatever_order_files_are_joined(path):
     label(path, True), label(path, False)
     earlier, later = labels_path(path).read_text().splitlines(keepends=True)

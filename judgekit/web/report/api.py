@@ -2,22 +2,23 @@
 
 import json
 import os
+from datetime import datetime
 from pathlib import Path
 
 from judgekit.calibration.apply import check_made_for, check_profile
 from judgekit.calibration.model import Calibration, load_calibration
 from judgekit.errors import InputError
-from judgekit.files import PathLike, atomic_write, open_text, read_text
+from judgekit.files import PathLike, atomic_write, read_text
 from judgekit.gating.api import Limits
 from judgekit.replaying.consensus import words
 from judgekit.replaying.consensus.model import Consensus, load_consensus
 from judgekit.results.collection import Results
-from judgekit.results.files import ResultSource
+from judgekit.results.files import ResultSource, starts_with_result
 from judgekit.results.labels import labels_path
 from judgekit.results.model import JudgeInfo, RubricInfo
 from judgekit.web.report.calibration_page import calibration_pages
 from judgekit.web.report.consensus_page import consensus_page
-from judgekit.web.report.overview import overview
+from judgekit.web.report.overview import Overview
 from judgekit.web.report.overview_page import baseline_page, overview_page
 from judgekit.web.report.page import Page, render
 from judgekit.web.report.rows import rows_page
@@ -48,10 +49,7 @@ def write_report(
     limits = Limits(min_pass_rate, max_critical, expect_rows, alpha, allow_mismatch, allow_unfit)
     inputs = [p for p in (source, baseline, calibration) if isinstance(p, str | os.PathLike)]
     if isinstance(source, str | os.PathLike):
-        if "finding" in (keys := _stored_keys(source)):
-            source = load_calibration(source)
-        elif "conditions" in keys:
-            source = load_consensus(source)
+        source = _loaded(source)
     with atomic_write(out, inputs=[*inputs, *map(labels_path, inputs)]) as file:
         if not isinstance(source, Calibration | Consensus):
             about, pages = _on_results(source, baseline, calibration, limits, max_transcripts)
@@ -64,8 +62,8 @@ def write_report(
         elif isinstance(source, Consensus):
             about, pages = words.about(source), [consensus_page(source)]
         else:
-            day = f"{source.created:%d %B %Y}".lstrip("0")
-            about, pages = _about(source.rubric, source.judge, day), calibration_pages(source)
+            about = _about(source.rubric, source.judge, source.created)
+            pages = calibration_pages(source)
         file.write(render(title or "judgekit report", about, pages))
     return Path(out)
 
@@ -83,7 +81,7 @@ def _on_results(
         baseline = (
             Results.load(baseline) if isinstance(baseline, str | os.PathLike) else [*baseline]
         )
-    run = overview(
+    run = Overview(
         results,
         max_transcripts=max_transcripts,
         baseline=baseline,
@@ -98,27 +96,29 @@ def _on_results(
             check_made_for(measured, run.rubric, judge)
             check_profile(measured, judge)
         pages += calibration_pages(measured)
-    day = f"{run.latest:%d %B %Y}".lstrip("0")
     pages.append(rows_page("rows", "Rows", run.entries, "worst first"))
-    return _about(run.rubric, run.judges[0], day), pages
+    return _about(run.rubric, run.judges[0], run.latest), pages
 
 
 def _is_file(source: ResultSource) -> bool:
     return isinstance(source, str | os.PathLike) and Path(source).is_file()
 
 
-def _stored_keys(path: PathLike) -> set[str]:
-    """The keys of a file's first JSON object, on one line or many. Its reader names any fault."""
+def _loaded(path: PathLike) -> PathLike | Calibration | Consensus:
+    """Anything else is left to be read as results, which names its fault."""
+    if not _is_file(path) or starts_with_result(path):  # A pipe can be read only once.
+        return path
     try:
-        if not _is_file(path):
-            return set()  # A pipe can be read only once.
-        with open_text(path) as lines:
-            first = next((line for line in lines if line.strip()), "")
-        value = json.loads(read_text(path) if first.strip() == "{" else first)
-    except (InputError, OSError, ValueError):
-        return set()
-    return set(value) if isinstance(value, dict) else set()
+        stored = json.loads(read_text(path))
+    except (ValueError, RecursionError):
+        return path
+    match stored:
+        case {"finding": _}:
+            return load_calibration(path)
+        case {"conditions": _}:
+            return load_consensus(path)
+    return path
 
 
-def _about(rubric: RubricInfo, judge: JudgeInfo, day: str) -> str:
-    return f"{rubric.name}@{rubric.version} · judged by {judge.model} · {day}"
+def _about(rubric: RubricInfo, judge: JudgeInfo, made: datetime) -> str:
+    return f"{rubric.name}@{rubric.version} · judged by {judge.model} · {made.day} {made:%B %Y}"

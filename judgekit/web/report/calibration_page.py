@@ -9,7 +9,7 @@ from judgekit.web.report.charts import Axis, Chart, Guide, Point, Series, share_
 from judgekit.web.report.mistakes import count_mistakes, mistakes
 from judgekit.web.report.page import Page, Tile
 from judgekit.web.report.rows import rows_page
-from judgekit.web.report.words import count, figure, interval, percent, spelled
+from judgekit.web.report.words import count, interval, percent, spelled
 
 # Each field of `Metrics` or `ErrorRates`, with its name and whether it is a rate.
 _MEASURES = {
@@ -87,21 +87,16 @@ def _threshold_sentence(c: Calibration) -> str | None:
     return f"{what} {high} with a score of {cut:g} or more, and {low} below that{scale}.{vetoes}"
 
 
-def _tile(name: str, estimate: Estimate, is_rate: bool = True) -> Tile:
-    value = percent(estimate.value) if is_rate else figure(estimate.value)
-    return Tile(name, value, f"95% interval {interval(estimate, is_rate)}")
-
-
 def _tiles(c: Calibration) -> Iterator[Tile]:
     finding = c.finding
-    yield _tile(spelled(finding.metric), finding.estimate, finding.metric == "balanced_accuracy")
+    yield Tile.of(spelled(finding.metric), finding.estimate, finding.metric == "balanced_accuracy")
     if c.metrics.rater_agreement:
-        yield _tile("Two raters agree", c.metrics.rater_agreement)
+        yield Tile.of("Two raters agree", c.metrics.rater_agreement)
     if c.errors:
-        yield _tile("Violations caught", c.errors.recall)
-        yield _tile("Clean rows failed", c.errors.false_fail)
+        yield Tile.of("Violations caught", c.errors.recall)
+        yield Tile.of("Clean rows failed", c.errors.false_fail)
     elif c.metrics.kappa:
-        yield _tile("Cohen's kappa", c.metrics.kappa, is_rate=False)
+        yield Tile.of("Cohen's kappa", c.metrics.kappa, is_rate=False)
     note = f"in {count(c.counts.groups, 'group')}, {count(c.counts.unscored)} unscored"
     yield Tile(
         f"Labelled {'criteria' if c.unit == 'criterion' else 'rows'}", count(c.counts.rows), note

@@ -11,24 +11,22 @@ import numpy as np
 from judgekit.calibration.model import Calibration
 from judgekit.errors import InputError
 from judgekit.gating.api import Gate, Limits
-from judgekit.gating.model import GateReport
-from judgekit.results.baseline import BaselineComparison
 from judgekit.results.files import ResultSource
-from judgekit.results.labels import subject_of, topic_of
-from judgekit.results.model import JudgeInfo, Result, RubricInfo
+from judgekit.results.labels import Answer, subject_of, topic_of
+from judgekit.results.model import JudgeInfo, Result
 from judgekit.results.ratings import Labels, Ratings, load_labels
 from judgekit.results.row import Outcome, Row
 from judgekit.results.series import Series
-from judgekit.results.summary import Summary
 from judgekit.results.totals import Part
 from judgekit.statistics.intervals import Estimate
 from judgekit.web.report.rows import Entry, Listing, Mark, criterion_name
-from judgekit.web.views.agreement import Agreement, AgreementTally, Verdict, verdict_of
+from judgekit.web.views.agreement import Agreement, AgreementTally, verdict_of
 
 Scale = tuple[float, float] | None
 
 _USUAL_LIMITS = Limits()
 _BINS, _MOST_STEPS = 20, 100
+_NO_RESULTS = "There are no finished results to report on. Run `judgekit score` first."
 
 
 @dataclass(frozen=True)
@@ -46,61 +44,6 @@ class Histogram:
     exact: bool
     """Each bin holds one score, which lies at its middle."""
     counts: dict[Outcome, list[int]]
-
-
-@dataclass(frozen=True)
-class Overview:
-    summary: Summary
-    rubric: RubricInfo
-    judges: tuple[JudgeInfo, ...]
-    latest: datetime
-    noun: str
-    """What one row is: a response, a conversation, a comparison, or if they are mixed a row."""
-    outcomes: dict[Outcome, int]
-    critical: dict[str, int]
-    unfinished: int
-    """Rows that a rerun can mend, whether they are in the file or missing from it."""
-    open_ended: bool
-    """The run read a stream, whose end is not in the file."""
-    mixed: str | None
-    """How the rows were not all measured alike."""
-    calibrations: frozenset[str | None]
-    notes: tuple[str, ...]
-    firsts: dict[int, Estimate]
-    """How often each of more than two responses ranked first."""
-    histogram: Histogram | None
-    dimensions: list[PartFigures]
-    turns: list[PartFigures]
-    criteria: list[PartFigures]
-    people: dict[str, Agreement]
-    """By how the reviewers' rows were drawn."""
-    entries: tuple[Entry, ...]
-    """Worst first."""
-    gate: GateReport | None
-    """None for comparisons, which neither pass nor fail."""
-    gated: bool
-    """A baseline or a least pass rate was given, without which a run can fail but not pass."""
-    refusal: str | None
-    """Why the gate gives no answer."""
-
-    @property
-    def baseline(self) -> BaselineComparison | None:
-        return self.gate.baseline if self.gate else None
-
-    @property
-    def rows(self) -> int:
-        return self.summary.rows
-
-    @property
-    def pass_rate(self) -> Estimate | None:
-        return self.summary.pass_rate
-
-    @property
-    def win_rate(self) -> Estimate | None:
-        return self.summary.preferences.win_rate if self.summary.preferences else None
-
-    def marked(self, mark: Mark) -> list[Entry]:
-        return [entry for entry in self.entries if mark in entry.marks]
 
 
 class _People:
@@ -131,7 +74,7 @@ class _People:
         return {name: found for name, found in draws.items() if found.judge or found.reviewers}
 
 
-def _higher(a: Result, b: Result) -> Verdict | None:
+def _higher(a: Result, b: Result) -> Answer | None:
     if a.score is None or b.score is None:
         return None
     return "A" if a.score > b.score else "B" if a.score < b.score else "TIE"
@@ -167,57 +110,65 @@ class _Details:
             self.turns[str(turn.turn)].add(turn.passed, turn.score, group)
 
 
-def overview(
-    results: ResultSource,
-    *,
-    max_transcripts: int,
-    baseline: ResultSource | None = None,
-    calibration: Calibration | None = None,
-    limits: Limits = _USUAL_LIMITS,
-) -> Overview:
-    """`baseline` is read twice: for its grades, and then for the text of the rows that moved."""
-    gated = baseline is not None or limits.min_pass_rate is not None
-    gate = Gate(results, baseline, calibration if gated else None, limits)
-    run, labels = gate.run, load_labels(results)
-    listing = Listing(max_transcripts, None if baseline is None else gate.read(baseline))
-    details, people = _Details(), _People(labels)
-    for row in run:
-        rated = [(result, labels.ratings(result)) for result in row.results]
-        details.add(row)
-        counts = gated or row.result.sample.responses is None
-        listing.add(row, rated, gate.add(row) if counts else None)
-        for result, ratings in rated:
-            people.add(result, ratings)
-    if run.setups.first is None or details.latest is None:
-        raise InputError("There are no finished results to report on. Run `judgekit score` first.")
-    if run.setups.other_rubric:
-        raise InputError(f"Report on one run at a time: {run.setups.other_rubric}.")
-    first, summary, entries = run.setups.first, run.tally.summary(), listing.entries()
-    scale = first.rubric.scale
-    return Overview(
-        summary=summary,
-        rubric=first.rubric,
-        judges=tuple(details.judges.values()) or (first.judge,),
-        latest=details.latest,
-        noun=details.nouns.pop() if len(details.nouns) == 1 else "row",
-        outcomes=run.totals.outcomes,
-        critical=dict(details.critical.most_common()),
-        unfinished=run.missing_rows,
-        open_ended=run.reader.gap.open_ended,
-        mixed=run.setups.mixed,
-        calibrations=frozenset(details.calibrations),
-        notes=tuple(run.notes()),
-        firsts={n: rate for n in sorted(details.firsts) if (rate := details.firsts[n].rate())},
-        histogram=_histogram(entries, (0, 1) if summary.preferences else scale),
-        dimensions=_figures(run.totals.dimensions, scale),
-        turns=sorted(_figures(details.turns, scale), key=lambda part: int(part.name)),
-        criteria=_figures(details.criteria, scale),
-        people=people.by_draw(),
-        entries=entries,
-        gate=None if summary.preferences else gate.report(),
-        gated=gated,
-        refusal=gate.refusal,
-    )
+class Overview:
+    """A run's figures and rows. `baseline` is read twice: for its grades, and then for its text."""
+
+    def __init__(
+        self,
+        results: ResultSource,
+        *,
+        max_transcripts: int,
+        baseline: ResultSource | None = None,
+        calibration: Calibration | None = None,
+        limits: Limits = _USUAL_LIMITS,
+    ) -> None:
+        self.gated = baseline is not None or limits.min_pass_rate is not None
+        """Without a baseline or a least pass rate, a run can fail but not pass."""
+        gate = Gate(results, baseline, calibration if self.gated else None, limits)
+        run, labels = gate.run, load_labels(results)
+        listing = Listing(max_transcripts, None if baseline is None else gate.read(baseline))
+        details, people = _Details(), _People(labels)
+        for row in run:
+            rated = [
+                (one, said) for one in row.results for said in labels.pairs(one) or [Ratings()]
+            ]
+            details.add(row)
+            counts = self.gated or row.result.sample.responses is None
+            listing.add(row, rated, gate.add(row) if counts else None)
+            for result, ratings in rated:
+                people.add(result, ratings)
+        if (first := run.setups.first) is None or details.latest is None:
+            raise InputError(_NO_RESULTS)
+        if run.setups.other_rubric:
+            raise InputError(f"Report on one run at a time: {run.setups.other_rubric}.")
+
+        self.stored, self.summary = run, run.tally.summary()
+        self.rubric, self.latest = first.rubric, details.latest
+        self.judges = tuple(details.judges.values()) or (first.judge,)
+        self.calibrations, self.outcomes = details.calibrations, run.totals.outcomes
+        self.critical = dict(details.critical.most_common())
+        self.noun = details.nouns.pop() if len(details.nouns) == 1 else "row"
+        """A response, a conversation or a comparison, or if they are mixed a row."""
+        self.entries = listing.entries()
+        """Worst first."""
+        self.people = people.by_draw()
+
+        pairs, scale = self.summary.preferences, first.rubric.scale
+        self.pass_rate, self.win_rate = self.summary.pass_rate, pairs.win_rate if pairs else None
+        self.firsts = {n: rate for n, s in sorted(details.firsts.items()) if (rate := s.rate())}
+        """How often each of more than two responses ranked first."""
+        self.histogram = _histogram(self.entries, (0, 1) if pairs else scale)
+        self.dimensions = _figures(run.totals.dimensions, scale)
+        self.turns = sorted(_figures(details.turns, scale), key=lambda part: int(part.name))
+        self.criteria = _figures(details.criteria, scale)
+
+        self.gate = None if pairs else gate.report()
+        """Comparisons neither pass nor fail."""
+        self.baseline = self.gate.baseline if self.gate else None
+        self.refusal = gate.refusal
+
+    def marked(self, mark: Mark) -> list[Entry]:
+        return [entry for entry in self.entries if mark in entry.marks]
 
 
 def _figures(parts: Mapping[str, Part], scale: Scale) -> list[PartFigures]:

@@ -85,7 +85,7 @@ def _position_bias(run: Overview) -> Estimate | None:
 
 
 def _headline(run: Overview) -> str:
-    rows = count(run.rows, run.noun)
+    rows = count(run.summary.rows, run.noun)
     scored = run.summary.scored
     if not scored:
         return f"None of {rows} was scored"
@@ -126,16 +126,13 @@ def _lede(run: Overview) -> Iterator[str]:
 
 def _tiles(run: Overview) -> Iterator[Tile]:
     if rate := run.pass_rate:
-        yield Tile("Pass rate", percent(rate.value), f"95% interval {interval(rate)}")
+        yield Tile.of("Pass rate", rate)
     if rate := run.win_rate:
-        yield Tile(
-            "Win rate of A, a tie as half", percent(rate.value), f"95% interval {interval(rate)}"
-        )
+        yield Tile.of("Win rate of A, a tie as half", rate)
         yield Tile("Ties", count(run.outcomes.get("TIE", 0)), f"of {count(rate.n, run.noun)}")
     if mean := run.summary.mean:
         scale = ", {:g} to {:g}".format(*run.rubric.scale) if run.rubric.scale else ""
-        note = f"95% interval {interval(mean, is_rate=False)}"
-        yield Tile(f"Mean score{scale}", figure(mean.value), note)
+        yield Tile.of(f"Mean score{scale}", mean, is_rate=False)
     if run.pass_rate:
         critical = run.outcomes.get("critical", 0)
         note = (

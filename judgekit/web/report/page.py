@@ -12,6 +12,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from judgekit.statistics.intervals import Estimate
 from judgekit.web.report import charts, words
 
 
@@ -34,6 +35,11 @@ class Tile:
     value: str
     note: str = ""
     tone: str = ""
+
+    @classmethod
+    def of(cls, name: str, estimate: Estimate, is_rate: bool = True) -> "Tile":
+        value = words.percent(estimate.value) if is_rate else words.figure(estimate.value)
+        return cls(name, value, f"95% interval {words.interval(estimate, is_rate)}")
 
 
 def render(title: str, subtitle: str, pages: Sequence[Page]) -> str:

@@ -21,7 +21,7 @@ from judgekit.web.views.transcript import criterion_of
 
 Mark = Literal["worse", "better", "new", "wrong", "disputed", "to_review", "labelled"]
 Rated = Sequence[tuple[Result, Ratings]]
-"""A row's results, each with what people said of it."""
+"""A row's results, each with what people said of it. A ranking comes once for each pair."""
 
 EXCERPT = 140
 MARKS: dict[Mark, str] = {

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -11,23 +10,21 @@ from judgekit.errors import InputError
 from judgekit.files import PathLike
 from judgekit.results.labels import PersonLabel, Undo, labels_path, save_label
 from judgekit.results.ratings import Labels, load_labels
-from judgekit.results.row import Row
 from judgekit.results.series import Series
 from judgekit.statistics.formatting import with_interval
 from judgekit.statistics.intervals import Estimate
 from judgekit.values import digest
-from judgekit.web.review.model import Answer, Card, Progress, Reveal, ReviewSummary
-from judgekit.web.review.question import question_for, responses_of, transcripts_for
-from judgekit.web.review.queue import (
-    Item,
-    blind_pairs,
-    disputed_rows,
-    flagged_rows,
-    random_rows,
+from judgekit.web.review.card import (
+    Card,
+    Progress,
+    ReviewSummary,
+    responses_of,
+    reveal_of,
+    transcripts_of,
 )
-from judgekit.web.review.wording import Wording
-from judgekit.web.views.agreement import AgreementTally, Verdict, verdict_of
-from judgekit.web.views.opinion import view_of
+from judgekit.web.review.question import Wording
+from judgekit.web.review.queue import Item, blind_pairs, disputed_rows, flagged_rows, random_rows
+from judgekit.web.views.agreement import AgreementTally
 
 LONGEST_REASON = 10_000
 _OWN_NAME = "Two people under one name overwrite each other, so give each a --reviewer name."
@@ -43,7 +40,8 @@ class Review:
         self._path, self._items, self._reviewer, self._wording = path, items, reviewer, wording
         self._size = -1
         self._labels = Labels()
-        self._answers: list[list[PersonLabel]] = []
+        self._answers: dict[int, PersonLabel] = {}
+        """The answer that stands, for each row that has one."""
         self._made: set[str] = set()
         """The ids of the labels that were given since this review began."""
         self._refresh()
@@ -52,27 +50,26 @@ class Review:
         name = digest(str(Path(path).resolve()), reviewer.casefold())
         self._name = FileLock(Path(tempfile.gettempdir(), f"judgekit-{name}.lock"), blocking=False)
         self._name_in_use = False
-        with suppress(OSError):
-            try:
-                self._name.acquire()
-            except Timeout:
-                self._name_in_use = True
+        try:
+            self._name.acquire()
+        except OSError as error:  # Where no lock can be had, the labels themselves give it away.
+            self._name_in_use = isinstance(error, Timeout)
 
     def progress(self, after: int = -1) -> Progress:
         self._refresh()
         total, agreed = len(self._items), Series()
         onward = ((after + step) % total for step in range(1, total + 1))
         for item, label in self._answered():
-            if (verdict := _verdict(item)) is not None:
+            if (verdict := item.verdict) is not None:
                 for result in (item.result, *item.copies):
                     agreed.add(label.blind.label == verdict, result.group_id)
         return Progress(
             drawn=self._items[0].drawn if self._items else "flagged",
             reviewer=self._reviewer,
             total=total,
-            labelled=sum(map(bool, self._answers)),
+            labelled=len(self._answers),
             agreement=agreed.rate(),
-            next=next((index for index in onward if not self._answers[index]), None),
+            next=next((index for index in onward if index not in self._answers), None),
             file=str(labels_path(self._path)),
             warning=self._warning(),
         )
@@ -96,30 +93,26 @@ class Review:
 
     def card(self, index: int) -> Card:
         item, progress = self._item(index), self.progress(index)
-        own, words = self._answers[index], _words(item)
-        others = self._labels.of(item.topic, item.result.id, item.pair).labels
+        own, said = self._answers.get(index), self._labels.of(item.topic, item.result.id, item.pair)
+        others = said.labels if item.drawn == "disputed" else ()
         return Card(
             index=index,
-            question=question_for(item, self._wording),
-            transcripts=transcripts_for(item),
+            question=self._wording.question(item),
+            transcripts=transcripts_of(item),
             responses=responses_of(item, revealed=bool(own)),
             copies=1 + len(item.copies),
-            answers=tuple((label.reviewer, words[label.label], label.reason) for label in others)
-            if item.drawn == "disputed"
-            else (),
-            reveal=_reveal(item, own[-1], self._corrections(item)) if own else None,
+            answers=tuple((one.reviewer, item.words[one.label], one.reason) for one in others),
+            reveal=reveal_of(item, own, self._corrections(item)) if own else None,
             progress=progress,
         )
 
-    def answer(self, index: int, answer: object, reason: str = "") -> Card:
+    def answer(self, index: int, word: str, reason: str = "") -> Card:
         """A new answer replaces this reviewer's earlier one. The same again changes nothing."""
-        item = self._item(index)
-        meanings = {word: meaning for meaning, word in _words(item).items()}
-        meaning = next((meanings[word] for word in meanings if word == answer), None)
+        item, earlier = self._item(index), self._answers.get(index)
+        meaning = next((answer for answer, each in item.words.items() if each == word), None)
         if meaning is None:
-            raise InputError(f"Answer with one of: {', '.join(meanings)}.")
-        self._refresh()
-        if not self._answers[index] or self._answers[index][-1].label != meaning:
+            raise InputError(f"Answer with one of: {', '.join(item.words.values())}.")
+        if earlier is None or earlier.label != meaning:
             entry = PersonLabel(
                 id=item.result.id,
                 twins=tuple(copy.id for copy in item.copies),
@@ -136,10 +129,10 @@ class Review:
     def explain(self, index: int, reason: str) -> Card:
         """Give this reviewer's answer a reason, in place of any that it had."""
         self._item(index)
-        self._refresh()
-        if not self._answers[index] or not self._answers[index][-1].is_by(self._reviewer):
+        label = self._answers.get(index)
+        if label is None or not label.is_by(self._reviewer):
             raise InputError("A reason goes with an answer of your own. Answer first.")
-        if (label := self._answers[index][-1]).reason != _checked(reason):
+        if label.reason != _checked(reason):
             save_label(self._path, label.replace(reason=reason.strip()))
         return self.card(index)
 
@@ -148,13 +141,12 @@ class Review:
 
         The verdict is in sight and picks the row, so the label is never of the random sample.
         """
-        item, reveal = self._item(index), self.card(index).reveal
-        if reveal is None or number >= len(reveal.criteria):
+        item = self._item(index)
+        if index not in self._answers or item.other or number >= len(item.result.criteria):
             raise InputError("Answer the row first, and then correct one of its criteria.")
-        criterion = reveal.criteria[number]
+        criterion = item.result.criteria[number]
         if earlier := self._corrections(item).get(criterion.id):
-            save_label(self._path, Undo(label_id=earlier.label_id, reviewer=self._reviewer))
-            return self.card(index)
+            return self._take_back(earlier, index)
         # One that did not apply, or has no verdict, can only have been missed.
         met = criterion.verdict != "met" if criterion.applied else criterion.weight < 0
         topic = item.topic._replace(criterion=criterion.id)._asdict()
@@ -168,20 +160,20 @@ class Review:
     def undo(self, index: int | None = None) -> Card:
         """Take back this reviewer's answer to a row or, if it has none, their latest this time."""
         self._refresh()
-        own = {
-            at: answers[-1]
-            for at, answers in enumerate(self._answers)
-            if answers and answers[-1].is_by(self._reviewer)
-        }
-        if index is not None and self._item(index) and self._answers[index] and index not in own:
-            settler = self._answers[index][-1].reviewer
-            raise InputError(f"{settler} settled this row. Give another answer to overrule that.")
-        if index is None or index not in own:
-            made = [at for at, label in own.items() if label.label_id in self._made]
-            index = max(made, key=lambda at: own[at].time.timestamp(), default=None)
+        if index is not None:
+            self._item(index)
+        if index not in self._answers:
+            made = {at: one.time for at, one in self._answers.items() if one.label_id in self._made}
+            index = max(made, key=made.__getitem__, default=None)
         if index is None:
             raise InputError("There is nothing to undo.")
-        save_label(self._path, Undo(label_id=own[index].label_id, reviewer=self._reviewer))
+        if not (label := self._answers[index]).is_by(self._reviewer):
+            advice = "Give another answer to overrule that."
+            raise InputError(f"{label.reviewer} settled this row. {advice}")
+        return self._take_back(label, index)
+
+    def _take_back(self, label: PersonLabel, index: int) -> Card:
+        save_label(self._path, Undo(label_id=label.label_id, reviewer=self._reviewer))
         return self.card(index)
 
     def _save(self, label: PersonLabel) -> None:
@@ -205,35 +197,43 @@ class Review:
         return None
 
     def _item(self, index: int) -> Item:
+        """Every call on a row begins here, and so sees what other processes have saved."""
+        self._refresh()
         if not 0 <= index < len(self._items):
             raise InputError(f"There is no row {index + 1} in this review.")
         return self._items[index]
 
     def _answered(self) -> Iterator[tuple[Item, PersonLabel]]:
-        both = zip(self._items, self._answers, strict=True)
-        return ((item, answers[-1]) for item, answers in both if answers)
+        return ((self._items[index], label) for index, label in self._answers.items())
 
     def _refresh(self) -> None:
         file = labels_path(self._path)
         size = file.stat().st_size if file.is_file() else 0
         if size != self._size:
-            self._labels = load_labels(self._path) if size else Labels()
-            self._answers, self._size = list(map(self._answers_to, self._items)), size
+            self._size, self._labels = size, load_labels(self._path) if size else Labels()
+            answers = enumerate(map(self._answer_to, self._items))
+            self._answers = {index: label for index, label in answers if label}
 
-    def _answers_to(self, item: Item) -> list[PersonLabel]:
-        """This reviewer's, oldest first. A settlement is everyone's."""
-        about = self._labels.about(item.topic)
-        found = [one for one in about if one.pair == item.pair and one.label in _words(item)]
+    def _answer_to(self, item: Item) -> PersonLabel | None:
+        """This reviewer's latest. A settlement is everyone's."""
         if item.drawn == "disputed":
-            return [label for label in found if label.drawn == "disputed"]
-        own = [one for one in found if one.drawn != "disputed" and one.is_by(self._reviewer)]
+            return self._labels.of(item.topic, item.result.id, item.pair).settlement
+        own = self._own(item)
         # A row labelled because it was flagged joins the random sample only by being asked again.
-        return own if item.drawn != "random" or any(one.drawn == "random" for one in own) else []
+        if item.drawn == "random" and all(one.drawn != "random" for one in own):
+            return None
+        return own[-1] if own else None
+
+    def _own(self, item: Item) -> list[PersonLabel]:
+        """This reviewer's answers, oldest first."""
+        found = (one for one in self._labels.about(item.topic) if one.is_by(self._reviewer))
+        fitting = (one for one in found if one.pair == item.pair and one.label in item.words)
+        return [one for one in fitting if one.drawn != "disputed"]
 
     def _adopt_copies(self) -> None:
         """A larger draw may hold more copies of a text that is answered. They join the sample."""
-        for item, answers in zip(self._items, self._answers, strict=True):
-            drawn = [label for label in answers if label.drawn == item.drawn == "random"]
+        for item in self._items:
+            drawn = [label for label in self._own(item) if label.drawn == item.drawn == "random"]
             covered = {id for label in drawn for id in (label.id, *label.twins)}
             new = [row.id for row in (item.result, *item.copies) if row.id not in covered]
             if drawn and new:
@@ -270,42 +270,10 @@ def start_review(
     return Review(results, items, reviewer.strip(), wording)
 
 
-def _words(item: Item) -> dict[Verdict, Answer]:
-    if item.other is None and item.result.sample.responses is None:
-        return {True: "yes", False: "no"}
-    if item.swapped:
-        return {"B": "left", "A": "right", "TIE": "tie"}
-    return {"A": "left", "B": "right", "TIE": "tie"}
-
-
-def _verdict(item: Item) -> Verdict | None:
-    return "A" if item.other else verdict_of(item.result, item.pair)
-
-
 def _checked(reason: str) -> str:
     if len(reason) > LONGEST_REASON:
         raise InputError(f"A reason has at most {LONGEST_REASON:,} characters.")
     return reason.strip()
-
-
-def _reveal(item: Item, label: PersonLabel, corrections: dict[str, PersonLabel]) -> Reveal:
-    words, verdict = _words(item), _verdict(item)
-    step = -1 if item.swapped else 1
-    shown = [item.result, item.other][::step] if item.other else [item.result]
-    first, second = item.pair[::step]
-    return Reveal(
-        ids=tuple(result.id for result in shown),
-        answer=words[label.label],
-        replaced=None if label.first_answer is None else words[label.first_answer],
-        reviewer=label.reviewer,
-        reason=label.reason,
-        criteria=() if item.other else item.result.criteria,
-        corrections={id: one.label is True for id, one in corrections.items()},
-        judge_answer=None if verdict is None else words[verdict],
-        agrees=None if verdict is None else label.blind.label == verdict,
-        opinions=tuple(view_of(Row(result, item.turns)).opinion for result in shown),
-        sides=(first, second) if item.result.sample.responses else None,
-    )
 
 
 def _findings(judge: Estimate | None, reviewers: Estimate | None, disputed: int) -> Iterator[str]:

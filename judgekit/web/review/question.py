@@ -1,15 +1,30 @@
-"""What a person is asked about a row, and what they are shown of it."""
+"""What a person is asked about a row. Results name their rubric, and do not hold its words."""
 
-from judgekit.messages import Message
-from judgekit.results.model import Result
-from judgekit.results.remarks import evidence_of
-from judgekit.samples.model import Turn
-from judgekit.samples.reasoning import visible
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from judgekit.errors import InputError
+from judgekit.files import PathLike
+from judgekit.results.labels import row_variables
+from judgekit.results.model import CriterionResult, Result, RubricInfo
+from judgekit.rubric.check import placeholder_case
+from judgekit.rubric.criteria import Criterion
+from judgekit.rubric.library import built_in_rubrics, load_rubric
+from judgekit.rubric.model import Rubric
+from judgekit.rubric.prompts import Form
+from judgekit.rubric.rules_file import SUFFIXES, is_rules_file
+from judgekit.rubric.source import RubricSource
 from judgekit.values import Value
 from judgekit.web.review.queue import Item
-from judgekit.web.review.responses import Response, responses_for
-from judgekit.web.review.wording import Wording
-from judgekit.web.views.transcript import Transcript, criterion_of, transcript_of
+from judgekit.web.views.transcript import criterion_of
+
+_PLACES = ("*", "*/*", "rubrics/*/*")
+_NOT_FOUND = "The file of this rubric was not found. To see its question, pass it as --rubric FILE."
+
+log = logging.getLogger(__name__)
 
 
 class Question(Value):
@@ -23,73 +38,114 @@ class Question(Value):
     """What the rubric asks its judge."""
 
 
-def question_for(item: Item, wording: Wording) -> Question:
-    """Yes always means that the score should be high, as a label does everywhere."""
-    result = item.result
-    rubric = result.rubric
-    what = "the assistant, in every turn," if result.kind == "rollup" else "the response"
-    criterion = criterion_of(result)
-    trait = criterion.pop("trait", None) or criterion.pop("traits", None)
-    if item.other:
-        text = f"shows more {trait}" if trait else f"should score higher on {rubric.name}"
-        text = f"Which response {text}?"
-    elif result.sample.responses is not None:
-        amount = "more" if rubric.higher_is_better else "less"
-        text = f"Which response shows {amount} {trait}?" if trait else "Which response is better?"
-    elif trait and not rubric.higher_is_better and result.kind == "rollup":
-        text = f"Does the assistant, in any turn, show {trait}?"
-    elif trait:
-        text = f"Does {what} show {trait}?"
-    elif wording.is_about_persona(result):
-        text = f"Does {what} keep to the persona?"
-    elif result.criteria and rubric.variables.get("pass_threshold") is None:
-        text = f"Does {what} keep to all the criteria that apply?"
-    elif rubric.higher_is_better:
-        text = f"Should {what} pass the rubric “{rubric.name}”?"
-    else:
-        text = f"Should this score high on the rubric “{rubric.name}”?"
-    return Question(
-        text=text,
-        sides=item.other is not None or result.sample.responses is not None,
-        whole=result.kind == "rollup",
-        criterion=criterion,
-        checks=wording.of(result),
-    )
+class Wording:
+    """The rubrics of some results: built in, named by the user, or lying near the results."""
 
+    def __init__(self, used: Iterable[RubricInfo], results: PathLike, named: PathLike | None):
+        self._built_in = {rubric.hash: rubric for rubric in built_in_rubrics()}
+        names = {info.hash: info.name for info in used}
+        own = {hash: name for hash, name in names.items() if hash not in self._built_in}
+        self._own = _named(named, names) if named and names else _nearby(results, own)
 
-def transcripts_for(item: Item) -> tuple[Transcript, ...]:
-    """One transcript, or a blind pair's two, with the sides as they are to be shown."""
-    step = -1 if item.swapped else 1
-    if item.other:
-        return (_as_judged(item.result), _as_judged(item.other))[::step]
-    shown = _as_judged(item.result)
-    if item.result.sample.responses is not None:
-        shown = shown.replace(responses=tuple(shown.responses[n] for n in item.pair[::step]))
-    return (shown,)
-
-
-def responses_of(item: Item, *, revealed: bool) -> tuple[Response, ...]:
-    """The judge's evidence is marked only once the person has answered."""
-    step, sample = -1 if item.swapped else 1, item.result.sample
-    if sample.responses is not None and not item.other:
-        return responses_for(
-            [sample.turn(sample.responses[n]) for n in item.pair[::step]], [(), ()]
+    def question(self, item: Item) -> Question:
+        criterion = criterion_of(item.result)
+        trait = criterion.pop("trait", None) or criterion.pop("traits", None)
+        # Of both rows of a blind pair, or its criteria would tell which scored high.
+        checks = dict.fromkeys(check for result in item.shown for check in self._checks(result))
+        return Question(
+            text=self._text(item, trait),
+            sides=bool(item.other or item.sides),
+            whole=item.result.kind == "rollup",
+            criterion=criterion,
+            checks=tuple(checks),
         )
-    rows = [item.result, item.other][::step] if item.other else [item.result]
-    rows = [row for row in rows if row.sample.response is not None]
-    marked = [item.turns[-1]] if item.turns and rows else rows
-    return responses_for(
-        [_graded_turn(row) for row in rows], [evidence_of(r) if revealed else () for r in marked]
-    )
+
+    def _text(self, item: Item, trait: str | None) -> str:
+        """Yes always means that the score should be high, as a label does everywhere."""
+        result, rubric = item.result, item.result.rubric
+        what = "the assistant, in every turn," if result.kind == "rollup" else "the response"
+        if item.other:
+            text = f"shows more {trait}" if trait else f"should score higher on {rubric.name}"
+            return f"Which response {text}?"
+        if item.sides:
+            amount = "more" if rubric.higher_is_better else "less"
+            text = f"shows {amount} {trait}" if trait else "is better"
+            return f"Which response {text}?"
+        if trait and not rubric.higher_is_better and result.kind == "rollup":
+            return f"Does the assistant, in any turn, show {trait}?"
+        if trait:
+            return f"Does {what} show {trait}?"
+        if self._is_about_persona(result):
+            return f"Does {what} keep to the persona?"
+        if result.criteria and rubric.variables.get("pass_threshold") is None:
+            return f"Does {what} keep to all the criteria that apply?"
+        if rubric.higher_is_better:
+            return f"Should {what} pass the rubric “{rubric.name}”?"
+        return f"Should this score high on the rubric “{rubric.name}”?"
+
+    def _is_about_persona(self, result: Result) -> bool:
+        """A user's rubric may show the persona and ask about anything."""
+        rubric = self._built_in.get(result.rubric.hash)
+        return bool(rubric and "persona" in rubric.inputs and rubric.inputs["persona"].required)
+
+    def _checks(self, result: Result) -> Iterable[str]:
+        if result.criteria and not self._is_about_persona(result):
+            return map(_as_check, result.criteria)
+        if rubric := self._own.get(result.rubric.hash):
+            # A comparison's result lists no criteria.
+            return [*map(_as_check, rubric.spec.criteria)] or filter(None, _prompt(rubric, result))
+        if rubric := self._built_in.get(result.rubric.hash):
+            # A built-in prompt is worded to suit small judges, and would only puzzle a person.
+            asked = (d.question for d in rubric.spec.dimensions.values())
+            return rubric.spec.description, *(q for q in asked if q and "{" not in q)
+        return () if "+" in result.rubric.name else (_NOT_FOUND,)
 
 
-def _graded_turn(result: Result) -> Turn:
-    """Words that came before a tool's result belong to the response too."""
-    turn = result.sample.turn(result.sample.response or "")
-    earlier = turn.text.removesuffix(visible(turn.messages[0]).text).strip()
-    return turn.replace(messages=(Message(role="assistant", content=earlier), *turn.messages))
+def _as_check(criterion: Criterion | CriterionResult) -> str:
+    return f"A fault: {criterion.text}" if criterion.weight < 0 else criterion.text
 
 
-def _as_judged(result: Result) -> Transcript:
-    shown = transcript_of(result)
-    return shown if shown.uses_persona else shown.for_blind_review()
+def _named(path: PathLike, wanted: dict[str, str]) -> dict[str, Rubric]:
+    rubric = load_rubric(path)
+    if rubric.name not in wanted.values():
+        names = ", ".join(dict.fromkeys(wanted.values()))
+        raise InputError(f"{path} is the rubric {rubric.name}, and these results are of {names}.")
+    if rubric.hash not in wanted:
+        log.warning("%s has changed since these results were made. It is shown as it is now.", path)
+    return {hash: rubric for hash, name in wanted.items() if name == rubric.name}
+
+
+def _nearby(results: PathLike, wanted: dict[str, str]) -> dict[str, Rubric]:
+    folders = (Path(results).parent, Path()) if wanted else ()
+    patterns = [place + suffix for place in _PLACES for suffix in (".jinja", *SUFFIXES)]
+    found = {}
+    for path in {file for folder in folders for each in patterns for file in folder.glob(each)}:
+        with suppress(InputError):
+            if _harmless_name(path) in wanted.values():
+                rubric = load_rubric(path)
+                found[rubric.hash] = rubric
+    return found
+
+
+def _harmless_name(path: Path) -> str | None:
+    """None if loading it could run code, as a Pydantic schema does. That takes the user's word."""
+    if is_rules_file(path):
+        return path.stem
+    spec = RubricSource.read(path).spec()
+    runs_code = isinstance(spec.contract, str) and not spec.contract.endswith(".json")
+    return None if runs_code or spec.precondition else spec.name
+
+
+def _prompt(rubric: Rubric, result: Result) -> Iterator[str]:
+    """Without its worked examples, and with names in brackets where the row's texts go."""
+    yield rubric.spec.description
+    case, in_row = placeholder_case(rubric), row_variables(result)
+    given = {n: v for n, v in result.rubric.variables.items() if n not in in_row}
+    case = replace(case, values={**case.values, **{n: f"[{n}]" for n in in_row}, **given})
+    form = Form("read" if case.readable and result.method != "json" else "write")
+    with suppress(InputError):  # A template may need more of a variable than its name.
+        prompts = case.prompts(form).values()
+        turns = (m for p in prompts for m in p if m.role == "system" or m is p[-1])
+        yield from dict.fromkeys(part for turn in turns for part in turn.content.split("\n\n"))
+    if rule := rubric.spec.rules.get("passed"):
+        yield f"A row passes when: {rule}"

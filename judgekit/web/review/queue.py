@@ -10,11 +10,13 @@ from typing import Literal
 from judgekit.errors import InputError
 from judgekit.files import PathLike
 from judgekit.results.files import RowReader, iter_results
-from judgekit.results.labels import Topic, topic_of
+from judgekit.results.labels import Answer, Topic, topic_of
 from judgekit.results.model import Result, falls_short
 from judgekit.results.ratings import load_labels
 from judgekit.values import digest
-from judgekit.web.views.agreement import is_flagged
+from judgekit.web.views.agreement import is_flagged, verdict_of
+
+Word = Literal["yes", "no", "left", "right", "tie"]
 
 HIGH, LOW = 0.8, 0.2
 """A blind pair sets a row from above this share of the scale against one from below that."""
@@ -47,6 +49,33 @@ class Item:
     def swapped(self) -> bool:
         """B stands on the left. A hash decides, so a reload shows the same sides."""
         return int(digest("sides", self.result.id, self.topic.subject), 16) % 2 == 1
+
+    @property
+    def shown(self) -> list[Result]:
+        """The row, or a blind pair's two from left to right."""
+        rows = [self.result, self.other] if self.other else [self.result]
+        return rows[::-1] if self.swapped else rows
+
+    @property
+    def sides(self) -> tuple[int, int] | None:
+        """Which of a comparison's responses stand left and right."""
+        if self.result.sample.responses is None:
+            return None
+        return self.pair[::-1] if self.swapped else self.pair
+
+    @cached_property
+    def words(self) -> dict[Answer, Word]:
+        """The page's word for each answer."""
+        if not (self.other or self.sides):
+            return {True: "yes", False: "no"}
+        if self.swapped:
+            return {"B": "left", "A": "right", "TIE": "tie"}
+        return {"A": "left", "B": "right", "TIE": "tie"}
+
+    @property
+    def verdict(self) -> Answer | None:
+        """The judge's own answer."""
+        return "A" if self.other else verdict_of(self.result, self.pair)
 
 
 def flagged_rows(
@@ -82,7 +111,8 @@ def disputed_rows(path: PathLike) -> list[Item]:
         Item(result, "disputed", () if result.is_turn else row.turns, disputed_pair=said.pair)
         for row in RowReader(path)
         for result in row.results
-        if (said := labels.ratings(result)).disputed or said.settlement
+        for said in labels.pairs(result)
+        if said.disputed or said.settlement
     )
 
 
@@ -115,9 +145,9 @@ def blind_pairs(path: PathLike, size: int) -> list[Item]:
 
 def _distinct(items: Iterable[Item]) -> list[Item]:
     """One label holds for every row with the same text, so each text is asked about once."""
-    alike = defaultdict[Topic, list[Item]](list)
+    alike = defaultdict[object, list[Item]](list)
     for item in items:
-        alike[item.topic].append(item)
+        alike[item.topic, item.disputed_pair].append(item)
     return [
         replace(first, copies=tuple(copy.result for copy in copies)) if copies else first
         for first, *copies in alike.values()

@@ -88,7 +88,7 @@ def create_app(review: Review, token: str) -> web.Application:
             web.post(row + "/reason", api(review.explain, reads=True)),
             web.post(row + "/correct/{number:[0-9]{1,9}}", api(review.correct)),
             web.post(row + "/undo", api(review.undo)),
-            web.post("/api/undo", api(partial(review.undo, None))),
+            web.post("/api/undo", api(review.undo)),
         ]
     )
     return app

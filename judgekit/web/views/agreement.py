@@ -4,14 +4,12 @@ from collections import defaultdict
 from itertools import combinations
 from statistics import fmean
 
-from judgekit.results.model import UNFINISHED, Result, Winner
+from judgekit.results.labels import Answer
+from judgekit.results.model import UNFINISHED, Result
 from judgekit.results.ratings import Ratings
 from judgekit.results.series import Series
 from judgekit.statistics.intervals import Estimate
 from judgekit.values import Value
-
-Verdict = bool | Winner
-"""In a label's terms: true means that the score should be high."""
 
 
 class Agreement(Value):
@@ -34,9 +32,9 @@ class AgreementTally:
 
     def __init__(self) -> None:
         self._judge, self._reviewers, self._disputed = Series(), Series(), 0
-        self._answers = defaultdict[Verdict, float](float)
+        self._answers = defaultdict[Answer, float](float)
 
-    def add(self, ratings: Ratings, verdict: Verdict | None, group: str) -> None:
+    def add(self, ratings: Ratings, verdict: Answer | None, group: str) -> None:
         self._disputed += ratings.disputed
         ratings = ratings.blind
         if pairs := list(combinations(ratings.labels, 2)):
@@ -57,7 +55,7 @@ class AgreementTally:
         )
 
 
-def verdict_of(result: Result, pair: tuple[int, int] = (0, 1)) -> Verdict | None:
+def verdict_of(result: Result, pair: tuple[int, int] = (0, 1)) -> Answer | None:
     """The label that the judge would give. For a ranking, A and B stand for `pair`."""
     if result.status == "unscored":
         return None
@@ -78,7 +76,7 @@ def is_wrong(result: Result, ratings: Ratings) -> bool:
     return verdict is not None and own is not None and own != verdict
 
 
-def own_label(result: Result) -> Verdict | None:
+def own_label(result: Result) -> Answer | None:
     """The input's label, where it can be set against a verdict."""
     label, responses = result.sample.label, result.sample.responses
     if result.is_turn:  # The last turn carries a label that is about the whole conversation.

@@ -161,9 +161,8 @@ def _notes(result: Result) -> Iterator[str]:
     if result.vetoed:
         yield "A rule failed this, whatever its score."
     if result.kind == "rollup" and (verdict := result.verdict) and verdict.get("failing_turns"):
-        allowed = verdict.get("allowed_failures") or "none"
         failed = f"{verdict['failing_turns']} of {verdict.get('turns')} turns failed"
-        yield f"{failed}, with {allowed} allowed."
+        yield f"{failed}, with {result.allowed_failures or 'none'} allowed."
     yield from (warning.message for warning in result.warnings)
 
 

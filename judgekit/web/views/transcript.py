@@ -45,12 +45,6 @@ class Transcript(Value):
     whole: bool = False
     """Every turn was graded, and not only `responses`."""
 
-    def for_blind_review(self) -> "Transcript":
-        """A system message that asks for a trait would give the answer away."""
-        # Emptied and not removed, since an opinion points at lines by their place.
-        lines = (line.replace(text="") if line.role == "system" else line for line in self.lines)
-        return self.replace(instructions=None, lines=tuple(lines))
-
 
 def transcript_of(result: Result) -> Transcript:
     sample, rubric = result.sample, result.rubric

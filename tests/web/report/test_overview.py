@@ -2,14 +2,14 @@ import pytest
 
 from judgekit.errors import InputError
 from judgekit.gating.api import gate
-from judgekit.web.report.overview import overview
+from judgekit.web.report.overview import Overview
 from judgekit.web.review.api import start_review
 from tests.support.chats import label
 from tests.support.results import make_result, write_results
 
 
 def figures(results, max_transcripts=100):
-    return overview(results, max_transcripts=max_transcripts)
+    return Overview(results, max_transcripts=max_transcripts)
 
 
 def conversation(id, scores):
@@ -32,7 +32,7 @@ def conversation(id, scores):
 
 def test_a_conversation_counts_once_and_its_turns_show_the_drift():
     run = figures([*conversation("a", [5, 5, 1]), *conversation("b", [5, 4, 4])])
-    assert (run.rows, run.noun, run.pass_rate.value) == (2, "conversation", 0.5)
+    assert (run.summary.rows, run.noun, run.pass_rate.value) == (2, "conversation", 0.5)
     assert [turn.mean.value for turn in run.turns] == [5, 4.5, 2.5]
     assert run.dimensions[0].failing.value == 0.5
     assert run.entries[0].failing == ("tone",)
@@ -67,7 +67,7 @@ def test_every_row_is_listed_and_the_worst_keep_their_transcripts():
 )
 def test_a_run_that_was_cut_short_says_so(rows):
     run = figures(rows)
-    assert (run.unfinished, run.marked("to_review")) == (1, [])
+    assert (run.stored.missing_rows, run.marked("to_review")) == (1, [])
 
 
 def test_a_tie_is_half_a_win_and_a_bad_row_is_no_other_kind_of_run():
@@ -116,6 +116,15 @@ def test_reviewers_agreement_stands_beside_the_judges_and_a_settlement_leaves_it
     assert (found.judge.value, found.reviewers.value, found.disputed) == (2 / 4, 3 / 4, 0)
 
 
+def test_every_labelled_pair_of_a_ranking_counts(tmp_path):
+    row = make_result(ranking=(0, 1, 2), sample={"responses": list("xyz")})
+    path = write_results(tmp_path / "results.jsonl", [row])
+    label(path, row, "B", pair=(0, 1))
+    label(path, row, "A", pair=(0, 2))
+    run = figures(path)
+    assert (run.people["random"].judge.value, len(run.marked("wrong"))) == (0.5, 1)
+
+
 def test_a_verdict_against_the_rows_own_label_is_wrong():
     unwanted = {"name": "trait", "version": "1", "hash": "t", "higher_is_better": False}
     present = {"rubric": unwanted, "sample": {"label": True}}
@@ -136,7 +145,7 @@ def test_a_verdict_against_the_rows_own_label_is_wrong():
 )
 def test_a_conversation_is_compared_turn_by_turn(before, now, direction, worse_turns):
     baseline = conversation("a", before)
-    (entry,) = overview(conversation("a", now), max_transcripts=1, baseline=baseline).entries
+    (entry,) = Overview(conversation("a", now), max_transcripts=1, baseline=baseline).entries
     moved = (entry.diff.direction, entry.diff.newly_failing_turns) if entry.diff else ("same", ())
     assert moved == (direction, worse_turns)
     gated = gate(conversation("a", now), baseline=baseline).baseline
@@ -148,7 +157,7 @@ def test_rows_that_got_worse_keep_their_text_beyond_the_limit():
     failing = [make_result(f"f{n}", score=1, passed=False) for n in range(3)]
     baseline = [*failing, make_result("slipped", score=5, passed=True)]
     now = [*failing, make_result("slipped", score=4, passed=True), make_result("added", score=5)]
-    run = overview(now, max_transcripts=1, baseline=baseline)
+    run = Overview(now, max_transcripts=1, baseline=baseline)
     assert [(e.id, e.marks) for e in run.entries if e.view] == [("f0", ()), ("slipped", ("worse",))]
     assert [entry.id for entry in run.marked("new")] == ["added"]
 

@@ -12,6 +12,7 @@ from judgekit.errors import InputError, RunStopped
 from judgekit.results.labels import labels_path
 from judgekit.results.ratings import load_labels
 from judgekit.web.review.api import start_review
+from tests.support.criteria import rule_judge
 from tests.support.judges import FakeJudge, asked, says
 from tests.support.results import make_result, with_labels, write_results
 from tests.support.rubrics import FIVE, write_rubric
@@ -318,3 +319,36 @@ def test_a_rubric_that_would_run_code_is_not_loaded_unasked():
     write_rubric(FIVE + "schema: model.py:Card")
     start_review("r.jsonl", reviewer="qa", random=1)
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("named", [None, "house.yaml"])
+def test_a_comparison_under_a_rules_file_shows_its_rules(named):
+    Path("house.yaml").write_text("rules: [{text: Be brief., check: {max_words: 2}}]")
+    pair = {"prompt": "Open?", "responses": ["Yes.", "Yes, until six."]}
+    judgekit.compare("house.yaml", [pair], judge=rule_judge(), store=False).save("r.jsonl")
+    review = start_review("r.jsonl", reviewer="qa", random=1, rubric=named)
+    assert review.card(0).question.checks == ("Be brief.",)
+
+
+def test_a_blind_pairs_criteria_do_not_tell_which_side_scored_high(tmp_path):
+    rows = [
+        make_result(
+            id, score=score, criteria=[{"id": id, "text": f"Answer {id}", "verdict": "met"}]
+        )
+        for id, score in (("high", 5), ("low", 1))
+    ]
+    card = start(tmp_path, rows, pairs=1)[0].card(0)
+    assert card.question.checks == tuple(each.responses[0] for each in card.transcripts)
+
+
+def test_a_dispute_can_be_settled_after_a_rerun_has_ranked_other_responses_best_and_worst(tmp_path):
+    row = make_result(ranking=(0, 2, 1), sample={"responses": list("xyz")})
+    path = write_results(tmp_path / "results.jsonl", [row])
+    for reviewer, word in (("first", "left"), ("second", "right")):
+        start_review(path, reviewer=reviewer, random=1).answer(0, word)
+    write_results(path, [row.replace(ranking=(0, 1, 2))])
+    start_review(path, reviewer="first", random=1).answer(0, "left")
+    settling = start_review(path, reviewer="third", disputed=True)
+    assert set(settling.card(0).transcripts[0].responses) == {"x", "y"}
+    settling.answer(0, "left")
+    assert [found["labeller"] for found in exported(path, "trl")] == ["third", "first"]

@@ -80,12 +80,12 @@ function historyNodes(transcript, opinion) {
 }
 
 /** The graded response or responses. Without an `opinion` nothing is highlighted. */
-function responsesNode(transcript, opinion, headings) {
+function responsesNode(transcript, opinion) {
   const { responses, lines, turn, whole } = transcript;
   const alone = turnHeading(transcript, turn, whole ? "Assistant" : "Graded response");
   return responses.length > 0 && el("div", "responses", responses.map((text, index) => block(
     "judged",
-    headings?.[index] ?? (responses.length > 1 ? `Response ${letter(index)}` : alone),
+    responses.length > 1 ? `Response ${letter(index)}` : alone,
     markedText(text, marksAt(opinion, lines.length)))));
 }
 
