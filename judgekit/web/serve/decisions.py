@@ -225,8 +225,6 @@ class Decisions(DecisionRequest):
                 return _prompt(opening, "")
 
     def answer(self, given: Sequence[Shares], model: str, usage: Usage) -> Json:
-        from openai.types.decision import Decision  # openai is slow to import.
-
         counts = {
             "input_tokens": usage.input_tokens,
             "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
@@ -235,8 +233,7 @@ class Decisions(DecisionRequest):
             "total_tokens": usage.input_tokens + usage.output_tokens,
         }
         answers = [q.answer(shares) for q, shares in zip(self.questions, given, strict=True)]
-        whole = {"model": model, "answers": answers, "usage": counts}
-        return Decision.model_validate(whole).model_dump()
+        return {"model": model, "answers": answers, "usage": counts}
 
     @staticmethod
     def error(refusal: Refusal) -> Json:
