@@ -1,6 +1,7 @@
 """Each rule is counted over the replies that it applied to."""
 
 import csv
+import json
 from pathlib import Path
 
 import pytest
@@ -101,18 +102,27 @@ def test_a_fault_is_broken_when_met_and_one_id_does_not_pool_two_texts():
     ]
 
 
-def test_the_csv_export_and_pandas_have_a_column_for_each_rule():
-    judgekit.export(RUN, "out.csv", format="csv")
+def as_csv(results):
+    judgekit.export(results, "out.csv", format="csv")
     with Path("out.csv").open(encoding="utf-8", newline="") as file:
-        first = next(csv.DictReader(file))
+        return list(csv.DictReader(file))
+
+
+def test_the_csv_export_has_a_column_for_each_rule():
+    table = as_csv(RUN)
+    assert (table[0]["broken"], table[0]["evidence.bag"]) == ("length bag", "'=Tough luck.")
+    assert [row["criteria.bag"] for row in table].count("unmet") == 19
+
+
+def test_pandas_has_the_same_columns():
+    pytest.importorskip("pandas")
     frame = RUN.to_pandas()
-    assert list(frame.columns) == list(first)
-    assert (first["broken"], first["evidence.bag"]) == ("length bag", "'=Tough luck.")
+    assert list(frame.columns) == list(as_csv(RUN)[0])
     assert (frame["criteria.bag"] == "unmet").sum() == 19
 
 
 def test_criteria_that_rows_bring_themselves_share_one_column():
-    own = Results(reply(id, sample={"criteria": [id]}, **{id: "unmet"}) for id in "abc")
-    frame = own.to_pandas()
-    assert [cell[0]["text"] for cell in frame["criteria"]] == [f"Mind the {id}." for id in "abc"]
-    assert not [name for name in frame.columns if name.startswith("criteria.")]
+    table = as_csv([reply(id, sample={"criteria": [id]}, **{id: "unmet"}) for id in "abc"])
+    texts = [json.loads(row["criteria"])[0]["text"] for row in table]
+    assert texts == [f"Mind the {id}." for id in "abc"]
+    assert not [name for name in table[0] if name.startswith("criteria.")]
