@@ -4,6 +4,8 @@ from typing import Literal
 
 from judgekit.results.model import UNFINISHED, JudgeInfo, Result, Vote
 
+_OF_A_VOTE = ("reason", "score", "passed", "winner", "p_a", "verdict", "votes")
+
 
 def should_escalate(result: Result) -> bool:
     """Whether a person would otherwise have to look at it."""
@@ -38,5 +40,5 @@ def naming_second(result: Result, second: JudgeInfo) -> Result:
 
 
 def _vote(kind: Literal["judge", "escalation"], result: Result) -> Vote:
-    shared = {name: getattr(result, name) for name in Vote.model_fields.keys() - {"kind", "name"}}
+    shared = {name: getattr(result, name) for name in _OF_A_VOTE}
     return Vote(kind=kind, name=result.judge.name, **shared)
