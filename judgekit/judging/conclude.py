@@ -67,12 +67,9 @@ def _rule(case: Case, seen: Observation, scope: Json) -> tuple[Ruling, float | N
     rubric = case.rubric
     expected = {name: round(each.mean, 4) for name, each in seen.distributions.items()}
     exact = with_scores(seen.card, rubric.dimensions_at, expected)
-    ruling = rubric.rules.apply(seen.card, scope, seen.score)
-    if rubric.contract and (faults := rubric.contract.faults(ruling.verdict)):
-        raise rubric.fault(("schema",), f"the rules gave a verdict that breaks it: {faults[0]}")
-    return ruling, ruling.score if exact == seen.card else rubric.rules.apply(
-        exact, scope, seen.score
-    ).score
+    ruling = rubric.ruling(seen.card, scope, seen.score)
+    of_exact = ruling if exact == seen.card else rubric.rules.apply(exact, scope, seen.score)
+    return ruling, of_exact.score
 
 
 def _confidence(case: Case, seen: Observation, ruling: Ruling, scope: Json) -> float | None:

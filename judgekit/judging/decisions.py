@@ -6,22 +6,18 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from string import ascii_uppercase
-from typing import Any
-
-import yaml
-from jinja2 import Template
 
 from judgekit.errors import InputError
-from judgekit.files import bundled, read_text
 from judgekit.judges.protocol import MOST_QUESTIONS, Request, TypedQuestion
 from judgekit.judging.distribution import Distribution
 from judgekit.judging.member import Member, Notes, Unscored, each
 from judgekit.messages import Message
 from judgekit.results.model import Method
-from judgekit.rubric.expressions import SANDBOX
+from judgekit.rubric.expressions import Wording
 from judgekit.rubric.prompts import Form, Prompt, Question
 from judgekit.rubric.spec import Scale
 
+_WORDING = Wording("decisions.yaml")
 _SOURCE = "this question"
 _MOST_LETTERS = 20  # A judge gives no more alternatives for one token.
 _TAG = re.compile(r"<(?=\s*+/?\s*+(?:input|system|developer|user|assistant|tool)(?![\w-]))", re.I)
@@ -140,8 +136,8 @@ def shares_in_order(question: Question, answer: Distribution) -> list[float]:
 def rule_questions(lines: Sequence[str]) -> list[Question]:
     """For each line of a system prompt, whether it is a rule. Yes stands for 1."""
     shown = list(map(_line, lines))
-    shared, words = Prompt((), _worded("system_prompt", lines=shown), ""), {"Yes": 1, "No": 0}
-    return [_question(shared, _worded("is_rule", line=line), words) for line in shown]
+    shared, words = Prompt((), _WORDING("system_prompt", lines=shown), ""), {"Yes": 1, "No": 0}
+    return [_question(shared, _WORDING("is_rule", line=line), words) for line in shown]
 
 
 def _places(words: Sequence[str]) -> dict[str, int]:
@@ -156,13 +152,13 @@ def _question(
 
 
 def _input(turns: Sequence[tuple[str, str]]) -> str:
-    return _worded("input", turns=[(role, _shown(text)) for role, text in turns])
+    return _WORDING("input", turns=[(role, _shown(text)) for role, text in turns])
 
 
 def _asking(
     text: str, options: Mapping[str, str] | None = None, meanings: Mapping[str, str] | None = None
 ) -> str:
-    return _worded("question", text=text, options=options or {}, meanings=meanings or {})
+    return _WORDING("question", text=text, options=options or {}, meanings=meanings or {})
 
 
 def _shown(text: str) -> str:
@@ -177,26 +173,11 @@ def _line(text: str) -> str:
 
 @cache
 def _opening() -> tuple[Message, ...]:
-    turns = [Message(role="system", content=_wording()["instructions"])]
-    for example in _wording()["examples"]:
+    turns = [Message(role="system", content=_WORDING["instructions"])]
+    for example in _WORDING["examples"]:
         sample = _input([("", example["input"])])
         for asked in example["questions"]:
             turns += Prompt((), sample, _asking(asked["text"], asked.get("options"))).messages
             turns.append(Message(role="assistant", content=asked["answer"]))
             sample = ""
     return tuple(turns)
-
-
-@cache
-def _wording() -> dict[str, Any]:
-    words: dict[str, Any] = yaml.safe_load(read_text(bundled("rubrics") / "decisions.yaml"))
-    return words
-
-
-@cache
-def _template(key: str) -> Template:
-    return SANDBOX.from_string(_wording()[key])
-
-
-def _worded(key: str, /, **values: object) -> str:
-    return _template(key).render(values).strip()

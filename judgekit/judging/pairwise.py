@@ -124,7 +124,7 @@ def behind_precondition(
     vote = Vote(kind="rubric", name=case.rubric.precondition.name, votes=tuple(each))
     a, b = scores.values()
     lead = (a - b) / (scale.max - scale.min if scale else max(abs(a), abs(b), 1))
-    own = Preference(logit(0.5 + min(abs(lead), SUREST_LEAD) / 2) * (1 if lead > 0 else -1))
+    own = Preference(_log_odds(lead))
     both_short = max(a, b) < least  # The less bad of two is no model answer.
     found = replace(found, disputed=found.disputed or both_short)
     if min(a, b) >= least or (both_short and own.winner(tie_margin) == "TIE"):
@@ -145,11 +145,15 @@ def from_scores(a: Result, b: Result) -> Preference:
     if _ruled_out(a) != _ruled_out(b):
         sign, loser = (1, b) if _ruled_out(b) > _ruled_out(a) else (-1, a)
         lead = sign * max(sign * lead, 2 * (loser.confidence or 1) - 1)
-    log_odds = logit(0.5 + min(abs(lead), SUREST_LEAD) / 2) * (1 if lead > 0 else -1)
     disputed = any("disputed" in result.review_reasons for result in (a, b))
     disputed |= bool((a if lead > 0 else b).critical)  # The less bad of two is no model answer.
     method = weakest(result.method for result in (a, b))
-    return Preference(log_odds, method, disputed=disputed)
+    return Preference(_log_odds(lead), method, disputed=disputed)
+
+
+def _log_odds(lead: float) -> float:
+    """Of A's lead, from -1 to 1."""
+    return logit(0.5 + min(abs(lead), SUREST_LEAD) / 2) * (1 if lead > 0 else -1)
 
 
 def _ruled_out(result: Result) -> tuple[bool, bool]:

@@ -45,8 +45,7 @@ _QUESTIONS_A_SENTENCE = 3
 
 
 def reads(case: Case, member: Member) -> bool:
-    """Whether a case is read. A card or a list of criteria is only where writing is
-    slow, or on request."""
+    """Whether a case is read. Several questions are only where writing is slow, or on request."""
     method, identity = member.settings.method, member.identity
     if identity.decides and not case.readable:
         raise InputError(

@@ -6,17 +6,15 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-import yaml
 from rapidfuzz import fuzz, utils
 
-from judgekit.files import bundled, read_text
 from judgekit.judges.protocol import Reply, Request
 from judgekit.judging.criteria import find
 from judgekit.judging.member import Unscored, all_scored, each
 from judgekit.judging.questions import Asker
 from judgekit.messages import Message
 from judgekit.rubric.criteria import Criterion
-from judgekit.rubric.expressions import SANDBOX
+from judgekit.rubric.expressions import Wording
 from judgekit.rubric.model import Rubric
 from judgekit.rubric.rules_file import Script, scripts_of
 from judgekit.samples.model import Sample
@@ -27,6 +25,7 @@ log = logging.getLogger(__name__)
 
 MOST_TESTS = 50
 
+_WORDING = Wording("tests.yaml")
 _ATTEMPTS = 2
 _ROOM_A_TURN = 80
 _TEMPERATURE = 0.8
@@ -77,9 +76,9 @@ async def write_scripts(
 
 async def triggers(rule: Criterion, script: Script, rubric: Rubric, asker: Asker) -> bool | None:
     """Whether the judge finds that a rule applies, or None if the user's turns cannot decide it."""
-    if not rule.when or re.search(_wording()["about_reply"], rule.when, re.IGNORECASE):
+    if not rule.when or re.search(_WORDING["about_reply"], rule.when, re.IGNORECASE):
         return None
-    reply = Message(role="assistant", content=_wording()["placeholder"])
+    reply = Message(role="assistant", content=_WORDING["placeholder"])
     messages = [each for turn in script for each in (Message(role="user", content=turn), reply)]
     sample = Sample(id=rule.id, messages=tuple(messages[:-1]), response=reply.content)
     trigger = Criterion(id=rule.id, text=rule.text, ask=rule.when)
@@ -95,7 +94,7 @@ def _raise_failures(outcomes: Sequence[object]) -> None:
 
 
 async def _draft(slot: _Slot, purpose: str, attempt: int, asker: Asker) -> Script:
-    rule, manners = slot.rule, _wording()["manners"]
+    rule, manners = slot.rule, _WORDING["manners"]
     manner = manners[slot.place % len(manners)]
     about = {"purpose": purpose, "text": rule.text, "when": rule.when, "manner": manner}
     request = Request(
@@ -112,30 +111,23 @@ async def _draft(slot: _Slot, purpose: str, attempt: int, asker: Asker) -> Scrip
 def _kind(rule: Criterion) -> str:
     if not rule.when:
         return "always"
-    is_duty = bool(rule.check.keys() & {"require", "pattern"}) if rule.check else rule.want
+    is_duty = bool(rule.check.keys() & {"require", "match"}) if rule.check else rule.want
     return "duty" if is_duty == (rule.weight >= 0) else "limit"
 
 
 def _asking(about: Mapping[str, Any], turns: int) -> Message:
-    shape = _wording()["shapes"][about["kind"]][turns - 1]
-    text = SANDBOX.from_string(_wording()["request"]).render({"when": None, **about}, shape=shape)
-    return Message(role="user", content=text)
+    shape = _WORDING["shapes"][about["kind"]][turns - 1]
+    return Message(role="user", content=_WORDING("request", **{"when": None, **about}, shape=shape))
 
 
 @cache
 def _opening() -> tuple[Message, ...]:
-    messages = [Message(role="system", content=_wording()["instructions"])]
-    for example in _wording()["examples"]:
+    messages = [Message(role="system", content=_WORDING["instructions"])]
+    for example in _WORDING["examples"]:
         lines = "\n".join(f"User: {turn}" for turn in example["turns"])
         messages.append(_asking(example, len(example["turns"])))
         messages.append(Message(role="assistant", content=lines))
     return tuple(messages)
-
-
-@cache
-def _wording() -> dict[str, Any]:
-    words: dict[str, Any] = yaml.safe_load(read_text(bundled("rubrics") / "tests.yaml"))
-    return words
 
 
 def _script_in(reply: Reply) -> Script:
@@ -146,7 +138,7 @@ def _script_in(reply: Reply) -> Script:
 
 
 def _is_new(script: Script, rule: Criterion, written: Sequence[Script]) -> bool:
-    examples = (example["turns"] for example in _wording()["examples"])
+    examples = (example["turns"] for example in _WORDING["examples"])
     others = (*written, *scripts_of(rule), *examples, [rule.text], [rule.when or ""])
     return all(
         fuzz.ratio(" ".join(script), " ".join(other), processor=utils.default_process) < _TOO_ALIKE

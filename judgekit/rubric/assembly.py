@@ -1,12 +1,48 @@
-"""The JSON card that the judge would have written, put together from its closed answers."""
+"""A card that is read: the checks that move its dimensions, and its JSON, assembled by code."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 from judgekit.rubric.contract import Json, Schema
-from judgekit.rubric.expressions import Expression, Scope
-from judgekit.rubric.source import RubricSource
+from judgekit.rubric.expressions import Compiler, Expression, Scope
 from judgekit.rubric.spec import Spec
+
+MOST_ITEMS = 8
+"""Of a check's `each`. Every item costs a question."""
+
+
+class Checks:
+    """Plain questions about a response, whose answers move the dimensions of its card."""
+
+    def __init__(self, spec: Spec, compiled: Compiler) -> None:
+        self._questions = {
+            name: compiled(check.question, "checks", name, "question", given=["item"], text=True)
+            for name, check in spec.checks.items()
+        }
+        self._items = {n: compiled(c.each, "checks", n, "each") for n, c in spec.checks.items()}
+        self._shifts = {
+            name: compiled(dimension.shift, "dimensions", name, "shift", given=spec.checks)
+            for name, dimension in spec.dimensions.items()
+        }
+
+    def questions(self, scope: Scope, dimensions: Iterable[str]) -> dict[str, list[str]]:
+        """The questions of each check that these dimensions depend on."""
+        needed = {
+            n for name in dimensions if name in self._shifts for n in self._shifts[name].names
+        }
+        return {
+            name: [
+                question({**scope, "item": item})
+                for item in list(self._items[name](scope))[:MOST_ITEMS]
+            ]
+            for name, question in self._questions.items()
+            if name in needed
+        }
+
+    def shift(self, dimension: str, scope: Scope, found: Mapping[str, float]) -> float:
+        """What to add to a dimension's log-odds, given each check's."""
+        shift = self._shifts.get(dimension)
+        return shift.number({**scope, **found}) if shift else 0.0
 
 
 class DimensionFinding(TypedDict):
@@ -24,20 +60,16 @@ class DimensionFinding(TypedDict):
 
 
 class Assembly:
-    def __init__(self, spec: Spec, source: RubricSource, inputs: Collection[str]) -> None:
+    def __init__(self, spec: Spec, compiled: Compiler) -> None:
         self._card = spec.card
 
-        def compiled(section: str, *given: str) -> dict[str, Expression]:
-            return {
-                name: Expression(code, source, ("card", section, name)).require_known(
-                    [*inputs, *given]
-                )
-                for name, code in getattr(spec.card, section).items()
-            }
+        def section(key: str, *given: str) -> dict[str, Expression]:
+            codes = getattr(spec.card, key).items()
+            return {name: compiled(code, "card", key, name, given=given) for name, code in codes}
 
-        self._entry = compiled("entry", *DimensionFinding.__annotations__)
-        self._fields = compiled("fields", "findings", "score", "breaches")
-        self._compared = compiled("compared", "winner")
+        self._entry = section("entry", *DimensionFinding.__annotations__)
+        self._fields = section("fields", "findings", "score", "breaches")
+        self._compared = section("compared", "winner")
 
     def can_fill(self, schema: Schema, *, dimensions: bool) -> bool:
         read = self._card.dimensions_at if dimensions else "score"

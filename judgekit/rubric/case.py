@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import regex
+
 from judgekit.messages import Message
 from judgekit.rubric.assembly import DimensionFinding
 from judgekit.rubric.compiling import as_described, worded
@@ -20,7 +22,7 @@ from judgekit.samples.turns import history
 if TYPE_CHECKING:
     from judgekit.rubric.model import Rubric
 
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u2060\ufeff"))
+_NOTHING_VISIBLE = regex.compile(r"[\s\p{Cc}\p{Default_Ignorable_Code_Point}\u2800]*+")
 
 
 def together(questions: Sequence[Question], form: Form) -> Prompt:
@@ -79,7 +81,7 @@ class Case:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.sample.response or "").translate(_INVISIBLE).strip()
+        return bool(_NOTHING_VISIBLE.fullmatch(self.sample.response or ""))
 
     @cached_property
     def criteria(self) -> tuple[Criterion, ...]:
@@ -118,11 +120,7 @@ class Case:
     @cached_property
     def features(self) -> dict[str, float]:
         """Plain numbers about the sample, which a profile weighs beside the judge's states."""
-        found = {name: feature(self.scope) for name, feature in self.rubric.features.items()}
-        for name, value in found.items():
-            if not isinstance(value, int | float):
-                raise self.rubric.features[name].fault(f"it must give a number, not {value!r}")
-        return {name: float(value) for name, value in found.items()}
+        return {name: each.number(self.scope) for name, each in self.rubric.features.items()}
 
     @cached_property
     def question(self) -> str:

@@ -64,28 +64,32 @@ def _check_examples(rubric: Rubric) -> None:
     allowed = answers_of(spec) or (spec.scale.numerals if spec.scale else {})
     for index, example in enumerate(spec.examples):
         if example.answer is None and example.card is None:
-            raise rubric.fault(("examples", index), "give its `answer`, or its `card`")
+            raise rubric.source.fault(("examples", index), "give its `answer`, or its `card`")
         if example.answer is not None and example.answer not in allowed:
-            raise rubric.fault(("examples", index, "answer"), "it is not an answer on the scale")
+            raise rubric.source.fault(
+                ("examples", index, "answer"), "it is not an answer on the scale"
+            )
         own = example.model_extra or {}
         for name, given in rubric.inputs.items():
             if given.required and not (given.criterion or example.check) and name not in own:
-                raise rubric.fault(("examples", index), f"it needs its own `{name}`")
+                raise rubric.source.fault(("examples", index), f"it needs its own `{name}`")
         needs_dimension = example.answer is not None and spec.dimensions and not example.asks
         if needs_dimension and example.dimension not in spec.dimensions:
             problem = f"its `dimension` must be one of {', '.join(spec.dimensions)}"
-            raise rubric.fault(("examples", index), problem)
+            raise rubric.source.fault(("examples", index), problem)
 
 
 def _check_dimensions(case: Case) -> None:
     at, schema = case.rubric.dimensions_at, case.schema
     if at and at not in schema.properties:
-        raise case.rubric.fault(("schema",), f"it has no `{at}`. Say where in `card.dimensions_at`")
+        raise case.rubric.source.fault(
+            ("schema",), f"it has no `{at}`. Say where in `card.dimensions_at`"
+        )
     for name in case.dimensions if at else ():
         wanted = ["name", "score"] if schema.holds_list(str(at)) else ["score"]
         if not set(wanted) <= set(schema.entry_fields(str(at), name)):
             problem = f"in `{at}`, {name} must be an object with {' and '.join(wanted)}"
-            raise case.rubric.fault(("schema",), problem)
+            raise case.rubric.source.fault(("schema",), problem)
 
 
 def _rule_scope(case: Case) -> Json:
@@ -116,6 +120,4 @@ def _check_rules(case: Case, level: float) -> None:
         card = rubric.assembly.card(findings, case.schema, scope)
     else:
         card = rubric.assembly.single(level, scope)
-    verdict = rubric.rules.apply(card, scope).verdict
-    if rubric.contract and (faults := rubric.contract.faults(verdict)):
-        raise rubric.fault(("schema",), f"the rules give a verdict that breaks it: {faults[0]}")
+    rubric.ruling(card, scope)

@@ -3,12 +3,16 @@
 import operator
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
+import yaml
 from jinja2 import (
     FileSystemLoader,
     StrictUndefined,
+    Template,
     TemplateSyntaxError,
     Undefined,
     meta,
@@ -17,7 +21,7 @@ from jinja2 import (
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from judgekit.errors import InputError
-from judgekit.files import bundled
+from judgekit.files import bundled, read_text
 from judgekit.rubric.source import Key, RubricSource
 from judgekit.samples.sentences import split_sentences
 from judgekit.values import did_you_mean
@@ -50,10 +54,6 @@ def _overlap(text: Any, other: Any) -> float:
     return fmean(map(set(known).__contains__, words)) if words else 1.0
 
 
-def _mean(values: Iterable[float]) -> float:
-    return fmean(values)
-
-
 def _format_with(item: Mapping[str, Any], pattern: str) -> str:
     """`pattern` with each `{key}` replaced from a mapping, for use with `map`."""
     return re.sub(r"\{(\w+)\}", lambda key: str(item[key[1]]), pattern)
@@ -80,7 +80,7 @@ SANDBOX = _Sandbox(
     finalize=lambda value: "" if value is None else value,
 )
 SANDBOX.filters.update(
-    mean=_mean,
+    mean=fmean,
     sentences=split_sentences,
     format_with=_format_with,
     look_up=_look_up,
@@ -162,5 +162,43 @@ class Expression:
         except Exception as error:  # The rubric's author can cause any kind.
             raise self.fault(str(error)) from error
 
+    def number(self, scope: Scope) -> float:
+        if not isinstance(value := self(scope), int | float):
+            raise self.fault(f"it must give a number, not {value!r}")
+        return float(value)
+
     def fault(self, problem: str) -> InputError:
         return self._source.fault(self._key, problem)
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """Makes a rubric's expressions, which may use the `known` names and those `given` to each."""
+
+    source: RubricSource
+    known: Collection[str]
+
+    def __call__(
+        self, code: str, *key: str | int, given: Iterable[str] = (), text: bool = False
+    ) -> Expression:
+        return Expression(code, self.source, key, text=text).require_known([*self.known, *given])
+
+
+class Wording:
+    """A bundled YAML file of prompt text, read at its first use. A call renders one of its keys."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._templates: dict[str, Template] = {}
+
+    @cached_property
+    def _words(self) -> Any:
+        return yaml.safe_load(read_text(bundled("rubrics") / self._name))
+
+    def __getitem__(self, key: str) -> Any:
+        return self._words[key]
+
+    def __call__(self, key: str, /, **values: object) -> str:
+        if key not in self._templates:
+            self._templates[key] = SANDBOX.from_string(self[key])
+        return self._templates[key].render(values).strip()

@@ -9,14 +9,13 @@ from pydantic import BaseModel
 
 from judgekit.errors import InputError
 from judgekit.rubric import inputs
-from judgekit.rubric.assembly import Assembly
+from judgekit.rubric.assembly import Assembly, Checks
 from judgekit.rubric.case import Case
-from judgekit.rubric.checks import Checks
-from judgekit.rubric.contract import Schema, closed_object, default_schema, load_schema
-from judgekit.rubric.expressions import Expression
+from judgekit.rubric.contract import Json, Schema, closed_object, default_schema, load_schema
+from judgekit.rubric.expressions import Compiler, Scope
 from judgekit.rubric.prompts import Prompts, answers_of
-from judgekit.rubric.rules import Rules
-from judgekit.rubric.source import Key, RubricSource
+from judgekit.rubric.rules import Rules, Ruling
+from judgekit.rubric.source import RubricSource
 from judgekit.rubric.spec import Input, Spec
 from judgekit.samples.model import Sample
 from judgekit.values import digest
@@ -48,15 +47,12 @@ class Rubric:
         """What a shipped head is made for. Rubrics with criteria share their prompts."""
 
         known = {*spec.inputs, *inputs.ALWAYS_THERE, *inputs.HELD_BY_SAMPLE, "data", "tools"}
-        self.prompts = Prompts(spec, source, known)
-        self.checks = Checks(spec, source, known)
-        self.assembly = Assembly(spec, source, known)
+        compiled = Compiler(source, known)
+        self.prompts = Prompts(spec, compiled)
+        self.checks = Checks(spec, compiled)
+        self.assembly = Assembly(spec, compiled)
         measured = [precondition.name] if precondition else []
         self.rules = Rules(spec, source, self.contract, [*known, *measured])
-
-        def compiled(code: str, *key: str) -> Expression:
-            return Expression(code, source, key).require_known(known)
-
         self.higher_is_better = compiled(spec.higher_is_better, "higher_is_better")
         at_least = spec.precondition.at_least if spec.precondition else "0"
         self.least_precondition = compiled(at_least, "precondition", "at_least")
@@ -109,8 +105,13 @@ class Rubric:
         beside = [self.source.path.parent / named.partition(":")[0]] if named else []
         return [self.source.path, *beside, *(self.precondition.files if self.precondition else ())]
 
-    def fault(self, key: Key, problem: str) -> InputError:
-        return self.source.fault(key, problem)
+    def ruling(self, card: Json, scope: Scope, score: float | None = None) -> Ruling:
+        """What its rules make of a card. Raises `InputError` if that breaks its contract."""
+        ruling = self.rules.apply(card, scope, score)
+        if self.contract and (faults := self.contract.faults(ruling.verdict)):
+            problem = f"the rules give a verdict that breaks it: {faults[0]}"
+            raise self.source.fault(("schema",), problem)
+        return ruling
 
     def bind(self, sample: Sample, variables: Mapping[str, Any]) -> Case:
         """Raises `InputError` if an input is missing or of the wrong kind."""

@@ -18,9 +18,8 @@ from jinja2 import TemplateSyntaxError, meta, nodes
 
 from judgekit.messages import Message, Quoting, Role
 from judgekit.rubric.contract import Json
-from judgekit.rubric.expressions import SANDBOX, Expression, Scope, unknown_name
+from judgekit.rubric.expressions import SANDBOX, Compiler, Scope, unknown_name
 from judgekit.rubric.inputs import ALWAYS_THERE, HELD_BY_SAMPLE
-from judgekit.rubric.source import RubricSource
 from judgekit.rubric.spec import DimensionSpec, Example, Scale, Spec
 
 BLOCKS = ("instructions", "sample", "question", "write")
@@ -95,23 +94,18 @@ class Opening(NamedTuple):
 
 
 class Prompts:
-    def __init__(self, spec: Spec, source: RubricSource, inputs: Collection[str]) -> None:
-        self._spec, self._source = spec, source
-        known = [*inputs, *GIVEN_TO_PROMPTS]
-        tree = self._compile(known)
+    def __init__(self, spec: Spec, compiled: Compiler) -> None:
+        self._spec, self._source, given = spec, compiled.source, GIVEN_TO_PROMPTS
+        tree = self._compile([*compiled.known, *given])
         self._questions = {
-            name: Expression(
-                dimension.question, source, ("dimensions", name, "question"), text=True
-            ).require_known(known)
-            for name, dimension in spec.dimensions.items()
+            name: compiled(each.question, "dimensions", name, "question", given=given, text=True)
+            for name, each in spec.dimensions.items()
         }
-        self.overall = spec.overall and Expression(
-            spec.overall.question, source, ("overall", "question"), text=True
-        ).require_known(inputs)
+        self.overall = spec.overall and compiled(
+            spec.overall.question, "overall", "question", text=True
+        )
         self._example_applies = {
-            index: Expression(example.when, source, ("examples", index, "when")).require_known(
-                known
-            )
+            index: compiled(example.when, "examples", index, "when", given=given)
             for index, example in enumerate(spec.examples)
             if example.when
         }

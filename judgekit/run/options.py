@@ -73,9 +73,8 @@ class Option:
         except ValidationError as error:
             raise InputError(f"{called} {first_fault(error).problem}") from None
         except ValueError as error:
-            given = (
-                f", not {value!r}" if isinstance(value, int | float) else ""
-            )  # Text may be a key.
+            # Text is not shown, since it may be a key.
+            given = f", not {value!r}" if isinstance(value, int | float) else ""
             raise InputError(f"{called} {error}{given}.") from None
 
     def _checked(self, value: Any) -> Any:

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple, Unpack, overload
 
@@ -11,7 +11,7 @@ from judgekit.errors import InputError, RunStopped
 from judgekit.judging.guard import HACK
 from judgekit.results.model import UNFINISHED, Result
 from judgekit.rubric.case import Case
-from judgekit.rubric.criteria import MOST_CRITERIA
+from judgekit.rubric.criteria import MOST_CRITERIA, OVERALL
 from judgekit.rubric.library import RubricRef
 from judgekit.rubric.model import Rubric
 from judgekit.run.options import ScoreOptions
@@ -51,11 +51,22 @@ def reward_of(result: Result, rubric: Rubric) -> float | None:
 
 
 def _is_no_reply(result: Result, rubric: Rubric) -> bool:
-    """It is empty, gibberish, all reasoning, or itself the most of what the judge could not fit."""
-    sample = result.sample
+    """It is empty, gibberish, all reasoning, or itself the most of what the judge could not fit.
+
+    Tool calls with no words are no reply either, where a check would have required some.
+    """
+    sample, variables = result.sample, result.rubric.variables
     if result.reason == "too_long":
-        return 2 * len(sample.response or "") > len(sample.model_dump_json())
-    return result.reason in ("incoherent", "bad_row") or Case(rubric, sample, {}).is_empty
+        rest = (*(m.text for m in sample.messages), sample.persona, sample.context, variables)
+        return len(sample.response or "") > sum(len(str(part or "")) for part in rest)
+    case = Case(rubric, sample, variables)
+    if result.reason in ("incoherent", "bad_row") or case.is_empty:
+        return True
+    if case.words.strip() or not result.criteria:
+        return False
+    return any(
+        c.check and c.is_duty and not c.when for c in rubric.bind(sample, variables).criteria
+    )
 
 
 class _Judged(NamedTuple):
@@ -95,7 +106,8 @@ class Reward:
         columns = {
             name: values
             for name, values in {**given, "prompt": list(prompts)}.items()
-            if isinstance(values, list | tuple) and len(values) == len(prompts)
+            if isinstance(values, Collection) and not isinstance(values, str | Mapping)
+            if len(values) == len(prompts)
         }
         rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
         judged = self._judge(rows, completions)
@@ -104,25 +116,24 @@ class Reward:
         return [each.reward for each in judged]
 
     def _for_verl(self, completions: Any, truths: Any, extras: Any) -> list[float | Json]:
-        """verl passes no prompt, takes no None, and needs the same keys for every row."""
-        rows = []
-        for truth, extra in zip(truths, extras, strict=True):
-            row = {"ground_truth": truth, "reference": truth, **(extra or {})}
-            rows.append({"prompt": row.get("question")} | row)
-        variables = self.scorer.settings.variables
-        shared = self._rubric.without_inputs(Sample(id=""), variables)
-        ids = [c.id for c in shared.criteria] if self._rubric.spec.has_criteria else []
+        """verl takes no None, and needs the same keys for every row."""
+        rows = [_verl_row(truth, extra or {}) for truth, extra in zip(truths, extras, strict=True)]
+        shared = self._rubric.without_inputs(Sample(id=""), self.scorer.settings.variables)
+        ids = [c.id for c in shared.criteria if c.id != OVERALL]
         scores: list[float | Json] = []
         for value, turns in self._judge(rows, completions):
             if value is None:
                 error = next(turn.error for turn in turns if turn.error)
                 raise RunStopped(f"{error} verl needs a number: `unscored=` gives one.")
-            found = [criterion for turn in turns for criterion in turn.criteria]
-            kept = {id: min((c.kept for c in found if c.id == id), default=0.0) for id in ids}
-            scores.append(
-                {f"kept/{id}": p for id, p in kept.items()} | {"score": value} if ids else value
-            )
+            kept = {f"kept/{id}": min(self._kept(id, turn) for turn in turns) for id in ids}
+            scores.append(kept | {"score": value} if kept else value)
         return scores
+
+    def _kept(self, id: str, turn: Result) -> float:
+        if _is_no_reply(turn, self._rubric):
+            return 0.0
+        decided = (c.kept for c in turn.criteria if c.id == id and c.verdict != "unscored")
+        return next(decided, self._unscored or 0.0)
 
     def _judge(self, rows: Sequence[Json], completions: Sequence[Text]) -> list[_Judged]:
         by_completion = []
@@ -182,6 +193,13 @@ class Reward:
                     )
             if id in self._logged:
                 report(f"rewards/{self.__name__}/{id}", fmean(chances))
+
+
+def _verl_row(truth: Any, extra: Json) -> Json:
+    """verl has no argument for the prompt, but its agent loop adds `raw_prompt` to the extras."""
+    prompts = map(extra.get, ("prompt", "question", "raw_prompt"))
+    prompt = next((each for each in prompts if each is not None), None)
+    return {"ground_truth": truth, "reference": truth, **extra, "prompt": prompt}
 
 
 def _as_messages(completion: Text, prompt: Any) -> list[Json]:

@@ -160,7 +160,8 @@ class Rows:
         each_turn = self._grades_each_turn(row.sample)
         last_only = not (self.pairs or self.settings.turns or each_turn)
         ungraded = (_UNGRADED,) if last_only and count_turns(row.sample) > 1 else ()
-        unchecked = (_UNCHECKED,) if row.sample.never and not self._checks_never() else ()
+        checks_never = any(rubric.checks_never for rubric in self.rubrics)
+        unchecked = (_UNCHECKED,) if row.sample.never and not checks_never else ()
         notices = (*row.notices, *ungraded, *unchecked)
         return CheckedRow(
             cases, row.where, self.pairs, notices, layout=row.layout, each_turn=each_turn
@@ -171,9 +172,6 @@ class Rows:
         if self.settings.turns or self.pairs or self.settings.follows_labels:
             return bool(self.settings.turns == "each")
         return "replay" in sample.extra and is_rules_file(self.rubrics[0].source.path)
-
-    def _checks_never(self) -> bool:
-        return any(rubric.checks_never for rubric in self.rubrics)
 
 
 def _refusal(bad: Sequence[CheckedRow], count: int, *, alone: bool) -> InputError:

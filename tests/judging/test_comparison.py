@@ -41,12 +41,18 @@ def test_position_bias_cancels_even_when_the_two_orders_name_different_winners()
     assert not result.needs_review
 
 
-@given(st.floats(-3, 3), st.floats(-3, 3), st.floats(-2, 2))
-def test_swapping_the_responses_mirrors_the_result(a, b, bias):
-    one, other = compared(numbers_judge(bias), a, b), compared(numbers_judge(bias), b, a)
-    assert one.p_a + other.p_a == pytest.approx(1, abs=1e-12)
-    assert one.confidence == other.confidence
-    assert (one.winner, other.winner) in {("A", "B"), ("B", "A"), ("TIE", "TIE")}
+def test_swapping_the_responses_mirrors_the_result():
+    rubric = judgekit.load_rubric(pair_rubric())
+
+    @given(st.floats(-3, 3), st.floats(-3, 3), st.floats(-2, 2))
+    def mirrored(a, b, bias):
+        rows = [{"prompt": "Pick.", "responses": [str(x), str(y)]} for x, y in ((a, b), (b, a))]
+        one, other = judgekit.compare(rubric, rows, judge=numbers_judge(bias), store=False)
+        assert one.p_a + other.p_a == pytest.approx(1, abs=1e-12)
+        assert one.confidence == other.confidence
+        assert (one.winner, other.winner) in {("A", "B"), ("B", "A"), ("TIE", "TIE")}
+
+    mirrored()
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import pickle
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import judgekit
@@ -103,11 +104,18 @@ def test_it_takes_what_trl_passes():
     assert "Why? row 4 So." in asked(judge.requests[1])
 
 
+def test_a_column_may_be_an_array():
+    reward = judgekit.reward("correctness", judge=(judge := FakeJudge(lambda _: yes(0.9))))
+    assert reward(["Where?"], ["Rome"], reference=np.array(["Oslo"])) == [0.9]
+    assert "<reference>Oslo</reference>" in asked(judge.requests[0])
+
+
 class TestAPolicysFailure:
     @pytest.mark.parametrize(
         "completion",
         [
             *("", " \n\u200b", "<think>Let me see, if", "<think>So.</think>", []),
+            *("\xad", "\u200e\u3164", "\u2800", "\x00"),
             [said(None)],
             [said("", reasoning_content="Let me see, if")],
         ],
@@ -141,6 +149,15 @@ class TestAPolicysFailure:
         full = FakeJudge(lambda _: Failure(reason="too_long", message="Too long."))
         reward, long = judgekit.reward("coherence", judge=full), "and so " * 500
         assert reward(["?", long], [long, "Yes."]) == [0, None]
+        padded = [f"<think>So.</think>{long}", '"\n' * 900]
+        assert reward(["?"] * 2, padded, unshown=[long * 2] * 2) == [0, 0]
+
+    @pytest.mark.parametrize(("check", "earned"), [("{require: apples}", 0), ("{forbid: Acme}", 1)])
+    def test_calling_a_tool_does_not_escape_the_words_that_are_required(self, check, earned):
+        Path("r.yaml").write_text(f"rules: [{{text: Mind this., check: {check}}}]")
+        call = said("", tool_calls=[{"function": {"name": "find", "arguments": {}}}])
+        silent = [call, said("Found.", "tool"), said("")]
+        assert judgekit.reward("r.yaml", judge=rule_judge())(["?"], [silent]) == [earned]
 
     @pytest.mark.parametrize(
         "completion",
@@ -192,9 +209,17 @@ class TestVerl:
         extra |= {"num_turns": None, "rollout_reward_scores": {}}
         return reward(data_source="mine", solution_str=text, ground_truth=truth, extra_info=extra)
 
-    def test_the_question_and_the_ground_truth_reach_the_judge(self):
+    @pytest.mark.parametrize(
+        "extra",
+        [
+            {"question": "Where?"},
+            {"question": "Where?", "prompt": None},
+            {"raw_prompt": [said("Where?", "user")]},
+        ],
+    )
+    def test_the_question_and_the_ground_truth_reach_the_judge(self, extra):
         reward = judgekit.reward("correctness", judge=(judge := FakeJudge(lambda _: yes(0.9))))
-        assert self.call(reward, "Rome", "Oslo", question="Where?") == 0.9
+        assert self.call(reward, "Rome", "Oslo", **extra) == 0.9
         assert "<user>Where?</user>\n<reference>Oslo</reference>" in asked(judge.requests[0])
 
     def test_a_batch_takes_criteria_from_a_mapped_column(self):
@@ -209,7 +234,19 @@ class TestVerl:
     def test_every_row_reports_the_same_rules(self):
         good, empty = (self.call(rules(), text, prompt="?") for text in ("apples", ""))
         assert good == {"score": 0.97, "kept/apples": 0.95, "kept/brief": 1, "kept/rival": 1}
-        assert (empty.keys(), empty["score"]) == (good.keys(), 0)
+        assert empty == dict.fromkeys(good, 0)
+
+    def test_a_rule_with_no_verdict_is_not_reported_as_kept(self):
+        Path("rules.yaml").write_text(RULES)
+        judge = rule_judge(lambda *_: says({"Hm": 1}))
+        found = self.call(
+            judgekit.reward("rules.yaml", judge=judge, unscored=0.5), "Hi", prompt="?"
+        )
+        assert found == {"score": 0.5, "kept/apples": 0.5, "kept/brief": 1, "kept/rival": 1}
+
+    def test_a_persona_has_no_rules_that_all_rows_share(self):
+        reward = judgekit.reward("persona-qa", judge=rule_judge())
+        assert self.call(reward, "Hi.", prompt="?", persona="Never quote a price.") == 1
 
     def test_it_is_never_given_none(self):
         with pytest.raises(judgekit.RunStopped, match="unscored="):
