@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import math
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -189,11 +188,9 @@ class Batches:
                     raise
 
     def _budget(self) -> float:
-        if self._meter.max_cost is None:
-            return math.inf
         self._meter.refuse_copy()
         promised = sum(judge.records.size(n)[1] for judge in self._judges for n in judge.awaited)
-        return max(self._meter.max_cost - (self._meter.spent.cost or 0) - promised, 0)
+        return max(self._meter.left - promised, 0)
 
     @asynccontextmanager
     async def _alone(self) -> AsyncIterator[None]:

@@ -1,7 +1,7 @@
 """What requests cost, and the limit on a run's cost.
 
 The limit is kept attempt by attempt, since one request may be sent several times, and with more
-room each time. An attempt reserves the most that it can cost before it is sent.
+room each time. An attempt is sent only if the most that it can cost still fits.
 """
 
 import asyncio
@@ -66,7 +66,7 @@ def estimate(request: Request) -> Usage:
     return Size.of(request).usage()
 
 
-def price(input_tokens: float, output_tokens: int, config: JudgeConfig) -> float:
+def _price(input_tokens: float, output_tokens: int, config: JudgeConfig) -> float:
     cost = input_tokens * (config.input_price or 0) + output_tokens * (config.output_price or 0)
     return cost / 1e6
 
@@ -75,13 +75,13 @@ def priced(usage: Usage, config: JudgeConfig) -> Usage:
     if not config.is_priced:
         return usage
     billed = usage.input_tokens + _CACHE_WRITE_EXTRA * usage.cache_write_tokens
-    return usage.replace(cost=price(billed, usage.output_tokens, config))
+    return usage.replace(cost=_price(billed, usage.output_tokens, config))
 
 
 def at_most(input_tokens: int, output_tokens: int, config: JudgeConfig) -> float:
     """The price if all of the prompt is written to the server's cache, as a long one may be."""
     extra = _CACHE_WRITE_EXTRA if input_tokens >= _FEWEST_CACHED_TOKENS else 0
-    return price(input_tokens * (1 + extra), output_tokens, config)
+    return _price(input_tokens * (1 + extra), output_tokens, config)
 
 
 @dataclass
@@ -100,22 +100,30 @@ class Meter:
     _reserved: list[float] = field(default_factory=list)
     _released: asyncio.Event = field(default_factory=asyncio.Event)
 
+    @property
+    def left(self) -> float:
+        used = (self.spent.cost or 0) + self.unconfirmed
+        return math.inf if self.max_cost is None else self.max_cost - used
+
     @asynccontextmanager
-    async def reserving(self, likely: float, most: float) -> AsyncIterator[None]:
-        """Wait until `most` fits beside the attempts in flight, or else `likely` fits alone."""
-        if not most:
+    async def reserving(self, most: Callable[[], float], spare: float = 0) -> AsyncIterator[None]:
+        """Wait until an attempt fits beside those in flight with some to `spare`, or fits alone.
+
+        `most` is asked again after a wait, since each bill may show that attempts cost more.
+        """
+        if self.max_cost is None or not most():
             yield
             return
         self.refuse_copy()
-        while self._reserved and self._would_pass(most + sum(self._reserved)):
+        while self._reserved and most() + spare + sum(self._reserved) > self.left:
             await self._released.wait()
-        if self._would_pass(likely):
-            raise self.over_limit()
-        self._reserved.append(most)
+        if most() > self.left:
+            raise self.over_limit(most())
+        self._reserved.append(held := most() + spare)
         try:
             yield
         finally:
-            self._reserved.remove(most)
+            self._reserved.remove(held)
             self._released.set()
             self._released = asyncio.Event()  # A new one, as a meter can outlive its event loop.
 
@@ -129,17 +137,14 @@ class Meter:
     def __reduce__(self) -> tuple[object, ...]:
         return partial(Meter, self.max_cost, process=None), ()
 
-    def over_limit(self) -> RunStopped:
+    def over_limit(self, most: float | None = None) -> RunStopped:
+        size = f", at up to {most:.4g}," if most else ""
         lost = f", with {self.unconfirmed:.4g} for lost replies that may have been billed"
         return RunStopped(
-            f"The next request could take this run's cost past {self.max_cost:g}"
+            f"The next request{size} could take this run's cost past {self.max_cost:g}"
             f"{lost if self.unconfirmed else ''}. "
             "The limit is for each run, so another may spend as much again."
         )
-
-    def _would_pass(self, more: float) -> bool:
-        used = (self.spent.cost or 0) + self.unconfirmed
-        return self.max_cost is not None and used + more > self.max_cost
 
 
 @dataclass
@@ -163,22 +168,20 @@ class MeteredJudge(Wrapper):
         """`check` raises if the run has stopped for another reason."""
         super().__init__(inner)
         self._config, self._meter, self._check = config, meter, check
-        # The most by which the server's counts have been above ours. None until it gives any.
-        self._extra_input = 0
-        self._extra_output: int | None = None
+        self._excess = 0.0
+        """The most by which a bill has been above its estimate."""
 
     async def ask(self, requests: Sequence[Request]) -> Sequence[Reply | Failure]:
         self._check()
         if self.bills_attempts:
             with self.paying():
                 return list(map(self._priced, requests, await self.inner.ask(requests)))
-        limited = requests if self._is_limited else ()
-        most = sum(priced(estimate(request), self._config).cost or 0 for request in limited)
-        async with self._meter.reserving(most, most):
+        sizes = list(map(Size.of, requests))
+        async with self._meter.reserving(lambda: sum(map(self._most, sizes))):
             self._check()  # It may have stopped during the wait.
             answers = list(map(self._priced, requests, await self.inner.ask(requests)))
-            for answer in answers:
-                self._meter.spent += answer.usage
+            for size, answer in zip(sizes, answers, strict=True):
+                self._book(answer.usage, size)
             return answers
 
     @contextmanager
@@ -192,39 +195,38 @@ class MeteredJudge(Wrapper):
 
     @asynccontextmanager
     async def attempt(self, size: Size) -> AsyncIterator[Bill]:
-        bill, (likely, most) = Bill(), self._bounds(size) if self._is_limited else (0, 0)
-        async with self._meter.reserving(likely, most):
+        # Some servers let reasoning run past the reply's limit, and need not show it at first.
+        spare = _price(0, THINKING_TOKENS, self._config)
+        async with self._meter.reserving(partial(self._most, size), spare):
+            bill = Bill()
             try:
                 yield bill
             finally:
-                if bill.outcome != "unsent":
-                    self._book(bill, size, likely)
+                self._settle(bill, size)
 
-    @property
-    def _is_limited(self) -> bool:
-        return self._meter.max_cost is not None and self._config.is_priced
+    def _estimate(self, size: Size) -> float:
+        """By our count of the prompt, with a reply that uses all of its room."""
+        counted = size.input_tokens if self._config.input_price else 0  # Counting is slow.
+        return at_most(counted, size.output_tokens, self._config)
 
-    def _bounds(self, size: Size) -> tuple[float, float]:
-        """The cost with a full reply, by our count of the prompt and by the worst possible one."""
-        room = most_room = size.output_tokens + 2 * (self._extra_output or 0)
-        if self._extra_output != 0:  # Some servers let reasoning run past the reply's limit.
-            most_room = max(room, size.output_tokens + THINKING_TOKENS)
-        return (
-            at_most(size.input_tokens + self._extra_input, room, self._config),
-            at_most(size.most_input_tokens + self._extra_input, most_room, self._config),
-        )
+    def _most(self, size: Size) -> float:
+        """The worst for any tokenizer, or more if this judge has billed for more than was sent."""
+        worst = at_most(size.most_input_tokens, size.output_tokens, self._config)
+        return max(worst, self._estimate(size) + 2 * self._excess)
 
-    def _book(self, bill: Bill, size: Size, likely: float) -> None:
+    def _settle(self, bill: Bill, size: Size) -> None:
         usage = bill.usage or Usage(requests=1)
-        if bill.outcome == "lost":
-            self._meter.unconfirmed += likely
+        if bill.outcome == "lost" and self._meter.max_cost is not None:
+            self._meter.unconfirmed += self._estimate(size) + self._excess
         elif bill.outcome == "answered" and not usage.input_tokens and self._config.is_priced:
             usage = size.usage(bill.text)
-        if self._is_limited and usage.input_tokens:
-            self._extra_input = max(self._extra_input, usage.input_tokens - size.input_tokens)
-            over = usage.output_tokens - size.output_tokens
-            self._extra_output = max(self._extra_output or 0, over)
-        self._meter.spent += priced(usage, self._config)
+        if bill.outcome != "unsent":
+            self._book(priced(usage, self._config), size)
+
+    def _book(self, usage: Usage, size: Size) -> None:
+        self._meter.spent += usage
+        if usage.cost and self._meter.max_cost is not None:
+            self._excess = max(self._excess, usage.cost - self._estimate(size))
 
     def _priced(self, request: Request, answer: Reply | Failure) -> Reply | Failure:
         if not self._config.is_priced:

@@ -12,7 +12,9 @@ from judgekit import JudgeConfig, RunStopped
 from judgekit.cli.main import main
 from judgekit.judges import tokens
 from judgekit.judges.served import client
+from judgekit.values import Usage
 from tests.support.batches import BatchServer
+from tests.support.judges import FakeJudge, says
 from tests.support.rubrics import write_rubric
 from tests.support.server import Scripted, ScriptedServer, completion, error
 
@@ -60,10 +62,10 @@ class Vendor:
         return counts | {"completion_tokens": written, "completion_tokens_details": details}
 
 
-def run_until_stopped(server, limit, **options):
+def run_until_stopped(server, limit, rows=ROWS, **options):
     judge = JudgeConfig(model="openai:m", base_url=server.url, concurrency=16, **PRICES)
     with pytest.raises(RunStopped, match="cost past") as stopped:
-        judgekit.score(write_rubric(), ROWS, judge=judge, max_cost=limit, **options)
+        judgekit.score(write_rubric(), rows, judge=judge, max_cost=limit, **options)
     return stopped.value
 
 
@@ -84,6 +86,38 @@ def test_the_limit_holds_and_most_of_it_is_used(vendor, limit, options):
     with ScriptedServer(vendor) as server:
         run_until_stopped(server, limit, **options)
     assert limit / 2 < vendor.billed <= limit
+
+
+def test_the_limit_holds_for_a_row_that_takes_more_tokens_than_any_before():
+    vendor, dense = Vendor(), Vendor(letters_a_token=1)
+    rows = [*ROWS[:2], {"response": "dense " * 200}]
+    with ScriptedServer(lambda body: (dense if "dense" in str(body) else vendor)(body)) as server:
+        run_until_stopped(server, 1, rows)
+    assert 0 < vendor.billed + dense.billed <= 1
+
+
+def test_the_limit_holds_for_a_server_that_first_reasons_past_it_with_many_in_flight():
+    def answer(body):
+        thinks = 3000 if "some words" in str(body) else 0
+        billed.append(0.01 + (thinks + 1) * PRICES["output_price"] / 1e6)
+        usage = {"prompt_tokens": 10, "completion_tokens": 1, "total_tokens": 11 + thinks}
+        return completion("10", [{"10": 0.9}]) | {"usage": usage}
+
+    billed = []
+    with ScriptedServer(answer) as server:
+        run_until_stopped(server, 100)
+    assert 50 < sum(billed) <= 100
+
+
+def test_the_costs_that_a_judge_of_ones_own_reports_count_towards_the_limit():
+    class Paid(FakeJudge):
+        async def ask(self, requests):
+            return [each.replace(usage=Usage(cost=1)) for each in await super().ask(requests)]
+
+    judge = Paid(lambda _: says({"10": 1}))
+    with pytest.raises(RunStopped, match="at up to 2, could take"):
+        judgekit.score(write_rubric(), ROWS, judge=judge, max_cost=10)
+    assert len(judge.requests) == 8
 
 
 @pytest.mark.parametrize("batch", [False, True])

@@ -227,7 +227,7 @@ def test_the_cost_limit_holds(api):
     rows = [ROW | {"response": f"Reply {n}"} for n in range(9)]
     with hosted(api, input_price=1000, concurrency=1) as (judge, bodies):
         with pytest.raises(RunStopped, match="cost"):
-            judgekit.score(write_rubric(FIVE), rows, judge=judge, max_cost=3.5)
+            judgekit.score(write_rubric(FIVE), rows, judge=judge, max_cost=4.5)
         assert len(bodies) == 3
 
 
