@@ -92,8 +92,7 @@ class _Page(Value):
 class BatchApi:
     def __init__(self, endpoint: Endpoint, config: JudgeConfig) -> None:
         self._endpoint, self._retries = endpoint, config.retries
-        headers = endpoint.account_headers | endpoint.headers
-        self._http = Transport(endpoint.base, headers, config.timeout, endpoint.redact)
+        self._http = Transport(endpoint.base, endpoint.headers, config.timeout, endpoint.redact)
 
     async def upload(self, name: str, file: IO[bytes]) -> str:
         async def attempt() -> Response | Problem:

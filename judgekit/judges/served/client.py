@@ -40,8 +40,9 @@ class Client:
     def __init__(self, endpoint: Endpoint, config: JudgeConfig) -> None:
         from judgekit.judges.served.transport import Transport  # aiohttp is slow to import.
 
-        headers = endpoint.account_headers | endpoint.headers
-        self._transport = Transport(endpoint.base, headers, config.timeout, endpoint.redact)
+        self._transport = Transport(
+            endpoint.base, endpoint.headers, config.timeout, endpoint.redact
+        )
         self._endpoint = endpoint
         self._retries = config.retries
         self._slots = ConcurrencyLimit(config.concurrency)
@@ -158,7 +159,7 @@ class Client:
 
     def stop(self, problem: Problem, advice: str | None = None) -> NoReturn:
         endpoint = self._endpoint
-        if problem.kind is Kind.BAD_KEY and not (endpoint.headers or endpoint.secrets):
+        if problem.kind is Kind.BAD_KEY and not endpoint.secrets:
             advice = f"No key was sent. Set {endpoint.key_variable}."
         advice = advice or {
             Kind.BAD_KEY: f"Check the key in {endpoint.key_variable}.",

@@ -39,8 +39,8 @@ class Endpoint:
     key_variable: str
     query: dict[str, str] = field(repr=False)
     headers: dict[str, str] = field(repr=False)
-    account_headers: dict[str, str] = field(repr=False)
     secrets: tuple[str, ...] = field(repr=False)
+    """Empty if nothing is sent that could be a key."""
 
     @property
     def hosted(self) -> bool:
@@ -122,7 +122,7 @@ def find_endpoint(config: JudgeConfig) -> Endpoint:
     variable = config.api_key_env or _usual_variable(scheme, azure)
     # Ollama gets a key only when the config names one.
     key = "" if ollama and not config.api_key_env else _read_key(variable, config)
-    headers, account = _sign_in(key, url, azure), _account_headers() if of_openai else {}
+    headers = (_account_headers() if of_openai else {}) | _sign_in(key, url, azure)
     return Endpoint(
         model=model,
         base=f"{url.scheme}://{url.netloc.rpartition('@')[2].lower()}{path}",
@@ -131,8 +131,7 @@ def find_endpoint(config: JudgeConfig) -> Endpoint:
         key_variable=variable,
         query=query,
         headers=headers,
-        account_headers=account,
-        secrets=_secrets(key, url, query, account | headers),
+        secrets=_secrets(key, url, query, headers),
     )
 
 

@@ -84,17 +84,17 @@ class ServedJudge:
     def _identity(self, metadata: Metadata) -> Identity:
         config, endpoint = self._config, self._endpoint
         query = without_secrets(endpoint.query)
-        weights = None if metadata.software == "sglang" else metadata.weights
         settings = {
             "base_url": endpoint.redact(endpoint.base),
             "api_version": query.get("api-version"),
             "server": metadata.software,
-            "weights": weights and PurePath(weights).name,
+            "weights": metadata.weights and PurePath(metadata.weights).name,
             "adapter": config.adapter,
             "extra_body": without_secrets(config.extra_body),
         }
         adapters = metadata.adapters_in_use(endpoint.model, config.adapter)
-        served = endpoint.base, query, endpoint.model, metadata.weights, adapters
+        weights = metadata.weights or metadata.placeholder
+        served = endpoint.base, query, endpoint.model, weights, adapters
         kind = endpoint.api if endpoint.decides else "served"
         limited = endpoint.decides and metadata.software != "judgekit"
         return Identity(
@@ -159,15 +159,13 @@ class ServedJudge:
     async def _describe(self) -> Metadata:
         if self._metadata is None:
             async with self._on_loop().describing:
-                self._metadata = self._metadata or await describe(
-                    self._endpoint, self._config.timeout
-                )
+                self._metadata = self._metadata or await describe(self._endpoint, self._config)
         return self._metadata
 
     async def _api(self) -> ChatApi | DecisionApi:
         current, endpoint = self._on_loop(), self._endpoint
         if current.api is None:
-            if endpoint.hosted and not endpoint.headers and not endpoint.secrets:
+            if endpoint.hosted and not endpoint.secrets:
                 raise RunStopped(
                     f"{self._config.model} needs a key. Set {endpoint.key_variable}, "
                     "or name another server with --base-url."
@@ -187,7 +185,7 @@ class ServedJudge:
         current = self._on_loop()
         async with current.describing:
             again = current.second_look = current.second_look or await describe(
-                self._endpoint, self._config.timeout
+                self._endpoint, self._config
             )
         if self._identity(again).fingerprint == expected.fingerprint:
             return again

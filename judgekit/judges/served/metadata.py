@@ -8,11 +8,14 @@ from pathlib import PurePath
 from typing import Any, Literal
 
 from judgekit.errors import InputError
+from judgekit.judges.config import JudgeConfig
 from judgekit.judges.served.endpoint import Endpoint
 from judgekit.judges.served.problems import Kind, Problem
 
 _SECONDS = 2
 _TRIES = 3
+
+_Entry = dict[str, Any]
 
 _NO_ANSWER = object()
 """A failure or a server error. A 404 is an answer: it says that the server has no such path."""
@@ -29,6 +32,8 @@ class Metadata:
     """Some question got no answer, so the server may have weights that it did not name."""
     down: bool = False
     """No question got an answer."""
+    placeholder: str | None = None
+    """SGLang's constant digest. Stored replies' keys hold it where no weights are named."""
 
     def choose(self, model: str, adapter: str | None) -> dict[str, Any]:
         """The fields of a request that pick the model and its adapter."""
@@ -49,7 +54,8 @@ class Metadata:
         return ((chosen, dict(self.adapters).get(chosen, "")),) if chosen else ()
 
     def _sglang_adapter(self, model: str, adapter: str | None) -> str | None:
-        return adapter or (model if model in dict(self.adapters) else None)
+        named = model.rpartition(":")[2]
+        return adapter or (named if named in dict(self.adapters) else None)
 
     def _scales(self, adapter: str | None) -> dict[str, Any]:
         scales = [
@@ -71,36 +77,36 @@ def _names(number: int | str, path: str) -> tuple[str, ...]:
     return str(number), path, PurePath(path).name, PurePath(path).stem
 
 
-async def describe(endpoint: Endpoint, timeout: float) -> Metadata:
-    """`timeout` is how long a server may take to load the model."""
+async def describe(endpoint: Endpoint, config: JudgeConfig) -> Metadata:
     if endpoint.hosted:
         return Metadata()
     if endpoint.decides:
         return await _decision_server(endpoint)
     paths = ["/api/tags", "models"] if endpoint.ollama else ["/api/tags", "models", "/props"]
     answers = await _get(endpoint, *paths)
-    tags, models = _entries(answers[0], "models"), _entries(answers[1], "data")
-    digest = _text(_entry_for(endpoint, tags).get("digest"))
     match answers:
         case [_, _, {"role": "router"}]:
-            return await _llama_router(endpoint, timeout)
+            return await _llama_router(endpoint, config.timeout)
         case [_, _, {"model_path": str(weights), **props}]:
             return await _llama_server(endpoint, weights, props.get("default_generation_settings"))
-    lost = [answer is _NO_ANSWER for answer in answers]
+    tags, models = _entries(answers[0], "models"), _entries(answers[1], "data")
+    lost, served = [answer is _NO_ANSWER for answer in answers], config.adapter or endpoint.model
     if _is_sglang(tags, models):  # It also imitates Ollama's API, so it is looked for first.
-        found = _sglang(models, digest)
+        found = await _sglang(endpoint, tags, models)
     elif isinstance(answers[0], dict) and isinstance(answers[0].get("models"), list):
         # llama-server imitates this list too, but leaves the digest empty.
+        digest = _text(_entry_for(served, tags).get("digest"))
         return Metadata("ollama", digest, incomplete=any(lost) and not digest)
     else:
-        found = Metadata(context_tokens=_size(_entry_for(endpoint, models).get("max_model_len")))
-    return replace(found, incomplete=any(lost), down=all(lost))
+        size = _size(_entry_for(endpoint.model, models).get("max_model_len"))
+        found = Metadata(weights=_loaded_from(served, models), context_tokens=size)
+    return replace(found, incomplete=found.incomplete or any(lost), down=all(lost))
 
 
 async def ollama_context(endpoint: Endpoint) -> int | None:
     """Ollama settles the size when it loads the model, and can tell it only afterwards."""
     (loaded,) = await _get(endpoint, "/api/ps")
-    return _size(_entry_for(endpoint, _entries(loaded, "models")).get("context_length"))
+    return _size(_entry_for(endpoint.model, _entries(loaded, "models")).get("context_length"))
 
 
 async def _decision_server(endpoint: Endpoint) -> Metadata:
@@ -128,37 +134,58 @@ async def _llama_server(
     (listed,) = await _get(endpoint, "/lora-adapters", timeout=_SECONDS, **query)
     adapters = tuple(
         (entry["id"], str(entry.get("path")))
-        for entry in (listed if isinstance(listed, list) else ())
-        if isinstance(entry, dict) and isinstance(entry.get("id"), int)
+        for entry in _objects(listed)
+        if isinstance(entry.get("id"), int)
     )
     size = _size(settings.get("n_ctx")) if isinstance(settings, dict) else None
     return Metadata("llama-server", weights, size, adapters, incomplete=listed is _NO_ANSWER)
 
 
-def _is_sglang(tags: list[dict[str, Any]], models: list[dict[str, Any]]) -> bool:
+def _is_sglang(tags: list[_Entry], models: list[_Entry]) -> bool:
     owners = [model.get("owned_by") for model in models]
     return "sglang" in owners or any("sglang" in str(tag.get("digest")) for tag in tags)
 
 
-def _sglang(models: list[dict[str, Any]], digest: str | None) -> Metadata:
-    """Its digest is a constant. It stands for the weights because stored replies' keys hold it."""
-    adapters = tuple((str(m.get("id")), str(m.get("root"))) for m in models if m.get("parent"))
-    size = next(filter(None, (_size(model.get("max_model_len")) for model in models)), None)
-    return Metadata("sglang", digest, size, adapters)
-
-
-def _entries(answer: object, key: str) -> list[dict[str, Any]]:
-    listed = answer.get(key) if isinstance(answer, dict) else None
-    return (
-        [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
+async def _sglang(endpoint: Endpoint, tags: list[_Entry], models: list[_Entry]) -> Metadata:
+    """A trainer gives it new weights as it runs, with a new path or a new version."""
+    (info,) = await _get(endpoint, "/model_info")
+    if info is None:
+        (info,) = await _get(endpoint, "/get_model_info")  # as older releases call it
+    said = info if isinstance(info, dict) else {}
+    parts = _text(said.get("model_path")), _text(said.get("weight_version"))
+    weights = "@".join(part for part in parts if part and part != "default")
+    return Metadata(
+        "sglang",
+        weights=weights if weights not in ("", endpoint.model) else None,
+        context_tokens=next(filter(None, (_size(m.get("max_model_len")) for m in models)), None),
+        adapters=tuple((str(m.get("id")), str(m.get("root"))) for m in models if m.get("parent")),
+        incomplete=info is _NO_ANSWER,
+        placeholder=_text(_entry_for(endpoint.model, tags).get("digest")),
     )
 
 
-def _entry_for(endpoint: Endpoint, entries: list[dict[str, Any]]) -> dict[str, Any]:
-    model = endpoint.model.lower()
+def _loaded_from(name: str, models: list[_Entry]) -> str | None:
+    """vLLM gives the path of a model or an adapter. One that repeats its name tells nothing."""
+    entry = _entry_for(name, models)
+    base = _entry_for(str(entry.get("parent")), models)
+    paths = (
+        _text(each.get("root")) for each in (base, entry) if each.get("root") != each.get("id")
+    )
+    return " + ".join(filter(None, paths)) or None
+
+
+def _entries(answer: object, key: str) -> list[_Entry]:
+    return _objects(answer.get(key) if isinstance(answer, dict) else None)
+
+
+def _objects(listed: object) -> list[_Entry]:
+    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+
+
+def _entry_for(model: str, entries: list[_Entry]) -> _Entry:
     for entry in entries:
         name = str(entry.get("id") or entry.get("name") or entry.get("model")).lower()
-        if name in (model, f"{model}:latest"):
+        if name in (model.lower(), f"{model.lower()}:latest"):
             return entry
     return {}
 

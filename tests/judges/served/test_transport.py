@@ -178,6 +178,7 @@ def test_the_account_variables_become_headers(server, monkeypatch):
     monkeypatch.setenv("OPENAI_PROJECT_ID", "proj-1")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Route: a:b\nnonsense\nauthorization: other")
     ask(server.url)
+    assert {call.headers["x-route"] for call in server.calls} == {"a:b"}  # `/props` included
     assert server.calls[-1].headers.items() >= {
         ("authorization", "Bearer the-key"),
         ("openai-organization", "org-1"),

@@ -9,6 +9,7 @@ import yaml
 
 import judgekit
 from judgekit.errors import InputError, RunStopped
+from judgekit.judges.config import JudgeConfig
 from judgekit.values import digest
 from tests.support.judges import judge_server
 from tests.support.rubrics import judged, write_rubric
@@ -63,6 +64,50 @@ def test_sglang_keeps_its_stored_replies_except_those_that_an_adapter_never_gave
     assert plain.settings == {"base_url": server.url, "server": "sglang"}
     assert (plain.context_tokens, plain.fingerprint) == (8192, as_released(None))
     assert adapted.fingerprint != as_released("kind")
+
+
+def vllm(root="m", adapter="/x/kind"):
+    models = [{"id": "m", "root": root}, {"id": "kind", "root": adapter, "parent": "m"}]
+    return {"/v1/models": {"data": models}}
+
+
+def trained(path="m", version="default", route="/model_info", adapter="/x/kind"):
+    return sglang(kind=adapter) | {route: {"model_path": path, "weight_version": version}}
+
+
+def ollama(digest):
+    return {"/api/tags": {"models": [{"name": "m:latest"}, {"name": "kind", "digest": digest}]}}
+
+
+SWAPS = {
+    "vLLM's model": ({}, vllm("/runs/1/last"), vllm("/runs/2/last")),
+    "vLLM's adapter": ({"adapter": "kind"}, vllm(), vllm(adapter="/y/kind")),
+    "beneath vLLM's adapter": ({"model": "openai:kind"}, vllm(), vllm("/runs/2")),
+    "SGLang's path": ({}, trained(), trained("/runs/2")),
+    "SGLang's version": ({}, trained(), trained(version="7")),
+    "an older SGLang": ({}, trained(), trained("/runs/2", route="/get_model_info")),
+    "SGLang's adapter": ({"model": "openai:m:kind"}, trained(), trained(adapter="/y/kind")),
+    "Ollama's adapter": ({"adapter": "kind"}, ollama("1"), ollama("2")),
+}
+
+
+@pytest.mark.parametrize(("settings", "before", "after"), SWAPS.values(), ids=SWAPS)
+def test_new_weights_under_an_old_name_get_no_stored_replies(settings, before, after):
+    def score(routes, number):
+        server.routes, server.handler = routes, completion(number, [{number: 1}])
+        judge = JudgeConfig(**{"model": "openai:m", "base_url": server.url} | settings)
+        return judged(write_rubric(), judge).score
+
+    with ScriptedServer(None) as server:
+        assert [score(before, "10"), score(after, "20"), score(before, "30")] == [10, 20, 10]
+
+
+@pytest.mark.parametrize(("routes", "silent"), [(vllm(), {}), (trained(), sglang(kind="/x/kind"))])
+def test_a_path_that_only_repeats_the_name_changes_no_key(routes, silent):
+    with ScriptedServer(OK, routes) as server:
+        named = asyncio.run(judge_at(server.url).identify())
+        server.routes = silent
+        assert asyncio.run(judge_at(server.url).identify()) == named
 
 
 @pytest.mark.parametrize(
