@@ -8,9 +8,9 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import aclosing, contextmanager
-from urllib.parse import urlsplit
 
 from judgekit.errors import InputError
+from judgekit.judges.served.endpoint import web_address
 from judgekit.results.findings import finding
 from judgekit.results.model import Result
 from judgekit.results.row import Row
@@ -29,8 +29,10 @@ class Webhook:
 
     def __init__(self, url: str) -> None:
         self._url = url.strip()
-        if not _is_web_address(self._url):
+        parts = web_address(self._url)
+        if parts is None or parts.username or not re.fullmatch("[!-~]+", self._url):
             raise InputError("--webhook is an http:// or https:// URL, with no user or password.")
+        self._host = parts.hostname
 
     def post(self, event: str, text: str, details: Mapping[str, object]) -> str | None:
         """Deliver one event, trying again after a passing fault. Returns why it failed, if so."""
@@ -41,8 +43,7 @@ class Webhook:
             why = wait_for(self._send(body))
         except InputError as error:  # The proxy is of a kind that cannot be used.
             why = str(error)
-        host = urlsplit(self._url).hostname
-        return why and f"The webhook at {host} was not delivered: {why.rstrip('.')}."
+        return why and f"The webhook at {self._host} was not delivered: {why.rstrip('.')}."
 
     async def _send(self, body: Mapping[str, object]) -> str | None:
         from yarl import URL  # These are slow to import.
@@ -108,13 +109,3 @@ def _deliver(hook: Webhook, waiting: "queue.Queue[Result | None]") -> None:
         text = f"{result.rubric.name}: critical failure in {result.id} ({codes})."
         if fault := hook.post("critical_failure", text, details):
             log.warning("%s It was to report row %r.", fault, result.id)
-
-
-def _is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        usable = parts.port != 0 and (parts.hostname or "").encode("idna") and not parts.username
-    except ValueError:
-        return False
-    printable = url.isascii() and url.isprintable() and " " not in url
-    return bool(usable) and printable and parts.scheme in ("http", "https")

@@ -3,7 +3,7 @@
 import math
 import os
 import pickle
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from judgekit.calibration.model import load_calibration
 from judgekit.errors import InputError
 from judgekit.judges.config import DEFAULT_MODEL, JudgeConfig
 from judgekit.judges.registry import is_embedded
-from judgekit.judges.served.endpoint import OPENAI_URL, find_endpoint, without_secrets
+from judgekit.judges.served.endpoint import URL_VARIABLES, find_endpoint, without_secrets
 from judgekit.judging.member import Settings
 from judgekit.rubric.case import Case
 from judgekit.rubric.model import Rubric
@@ -24,7 +24,6 @@ from judgekit.run.settings import RunSettings, is_named
 from judgekit.values import digest
 
 _RATES = ("requests_per_minute", "tokens_per_minute")
-_ADDRESSES = {"openai": "OPENAI_BASE_URL", "ollama": "OLLAMA_HOST"}
 _CHANGE_RESULTS = {*Settings.model_fields, "turns", "allow_failures"}
 _CHANGE_REPLIES = {"model", "adapter", "context_tokens", "extra_body", "device", "dtype"}
 
@@ -35,8 +34,8 @@ class ActorJob:
 
     rubrics: Sequence[Rubric]
     settings: RunSettings
-    unaddressed: bool
-    """Nothing named a server, so a judge goes to OpenAI."""
+    unaddressed: Mapping[str, str]
+    """For judges whose server nothing named, the variable that could have and the maker's URL."""
 
     @classmethod
     def of(cls, scorer: Scorer, actors: int) -> Self:
@@ -51,16 +50,17 @@ class ActorJob:
             given={},
         )
         configs = (judge for judge in (*judges, second) if isinstance(judge, JudgeConfig))
-        unaddressed = any(c.model.startswith("openai:") and not _address(c) for c in configs)
+        unnamed = (c for c in configs if not (is_embedded(c) or _address(c)))
+        unaddressed = {_variable(c): e.base for c in unnamed if (e := find_endpoint(c)).hosted}
         return cls(scorer.rubrics, settings, unaddressed)
 
     def scorer(self) -> Scorer:
-        theirs = os.environ.get("OPENAI_BASE_URL", "").rstrip("/")
-        if self.unaddressed and theirs not in ("", OPENAI_URL):
-            raise InputError(
-                "A worker has OPENAI_BASE_URL and the driver has none, so the worker's key could "
-                "reach the wrong server. Pass `base_url`, or set the variable on the driver."
-            )
+        for variable, usual in self.unaddressed.items():
+            if os.environ.get(variable, "").rstrip("/") not in ("", usual):
+                raise InputError(
+                    f"A worker has {variable} and the driver has none, so the worker's key could "
+                    "reach the wrong server. Pass `base_url`, or set the variable on the driver."
+                )
         return Scorer.of(self.rubrics, self.settings)
 
 
@@ -110,9 +110,13 @@ def _judges(settings: RunSettings) -> tuple[list[JudgeRef], JudgeRef | None]:
     return panel, settings.config(second, second=True) if is_named(second) else second
 
 
+def _variable(judge: JudgeConfig) -> str:
+    return URL_VARIABLES.get(judge.model.partition(":")[0], "")
+
+
 def _address(judge: JudgeConfig) -> str:
     """The server that the driver was told of, if any."""
-    return judge.base_url or os.environ.get(_ADDRESSES.get(judge.model.partition(":")[0], ""), "")
+    return judge.base_url or os.environ.get(_variable(judge), "")
 
 
 def _for_actor(judge: JudgeRef, actors: int) -> JudgeRef:

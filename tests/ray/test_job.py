@@ -78,8 +78,13 @@ def test_a_worker_uses_the_drivers_address_and_not_its_own(monkeypatch, kind):
     assert not workers.requests
 
 
-def test_a_worker_with_a_gateway_that_the_driver_lacks_is_refused(monkeypatch):
-    job = ActorJob.of(run(base_url=None), 1)
-    monkeypatch.setenv("OPENAI_BASE_URL", URL)
+@pytest.mark.parametrize(
+    ("kind", "maker"), [("openai", "OPENAI"), ("decisions", "OPENAI"), ("systemone", "TYPESAFE")]
+)
+def test_a_worker_with_a_gateway_that_the_driver_lacks_is_refused(monkeypatch, kind, maker):
+    monkeypatch.delenv("TYPESAFE_BASE_URL", raising=False)
+    job = ActorJob.of(run(judge=f"{kind}:m", base_url=None), 1)
+    job.scorer()
+    monkeypatch.setenv(f"{maker}_BASE_URL", URL)
     with pytest.raises(judgekit.InputError, match="the driver has none"):
         job.scorer()

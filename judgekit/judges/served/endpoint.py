@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlencode, urlsplit
@@ -12,6 +13,13 @@ from judgekit.judges.config import DECISION_APIS, SERVED, JudgeConfig
 
 OPENAI_URL = "https://api.openai.com/v1"
 TYPESAFE_URL = "https://api.typesafe.ai/v1"
+
+URL_VARIABLES = {
+    "openai": "OPENAI_BASE_URL",
+    "decisions": "OPENAI_BASE_URL",
+    "systemone": "TYPESAFE_BASE_URL",
+    "ollama": "OLLAMA_HOST",
+}
 
 _AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
 # A URL that is copied from a portal ends in one operation, which need not be the one wanted.
@@ -108,7 +116,10 @@ def find_endpoint(config: JudgeConfig) -> Endpoint:
     if scheme in DECISION_APIS and config.adapter:
         raise InputError(f"{config.model} takes no adapter. Give that to its server.")
     ollama, of_openai = scheme == "ollama", scheme in ("openai", "decisions")
-    url = _split(config.base_url or _usual_url(scheme))
+    url = web_address((config.base_url or _usual_url(scheme)).strip())
+    if url is None or re.search(r"[\x00-\x20\x7f]", url.netloc + url.path):
+        # The URL is left out of the message, since it may hold a key.
+        raise InputError("The judge's URL is not valid. Write it as http://localhost:8080/v1 is.")
     query = dict(parse_qsl(url.query))
     if config.api_version:
         query["api-version"] = config.api_version
@@ -136,33 +147,28 @@ def find_endpoint(config: JudgeConfig) -> Endpoint:
 
 
 def _usual_url(scheme: str) -> str:
+    named = os.environ.get(URL_VARIABLES[scheme], "")
     if scheme == "ollama":
-        return _ollama_host()
-    if scheme == "systemone":
-        return os.environ.get("TYPESAFE_BASE_URL") or TYPESAFE_URL
-    return os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+        return _ollama_url(named.strip().rstrip("/"))
+    return named or (TYPESAFE_URL if scheme == "systemone" else OPENAI_URL)
 
 
-def _ollama_host() -> str:
+def _ollama_url(host: str) -> str:
     """OLLAMA_HOST as Ollama reads it, where the scheme, the host and the port are each optional."""
-    host = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/")
     if "://" in host:
         return host
     name, port = re.fullmatch(r"(?s)(.*?)(:\d+(?:/.*)?)?", host).groups()  # type: ignore[union-attr]
     return f"http://{'localhost' if name in ('', '0.0.0.0', '[::]') else name}{port or ':11434'}"
 
 
-def _split(url: str) -> SplitResult:
-    # The URL is left out of the message, since it may hold a key.
-    wrong = InputError("The judge's URL is not valid. Write it as http://localhost:8080/v1 is.")
-    try:
-        parts = urlsplit(url.strip())
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        raise wrong from None
-    if not usable or re.search(r"[\x00-\x20\x7f]", parts.netloc + parts.path):
-        raise wrong
-    return parts
+def web_address(url: str) -> SplitResult | None:
+    """The parts of a URL, if it is one that can be called."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        host = (parts.hostname or "").encode("idna")
+        if parts.scheme in ("http", "https") and host and parts.port != 0:
+            return parts
+    return None
 
 
 def _usual_variable(scheme: str, azure: bool) -> str:

@@ -16,6 +16,7 @@ import truststore
 from yarl import URL
 
 from judgekit.errors import InputError
+from judgekit.judges.served.endpoint import web_address
 from judgekit.judges.served.problems import Kind, Problem
 
 _CONNECT_SECONDS, _LONGEST_TRANSFER = 10, 3600
@@ -129,10 +130,8 @@ def _proxy_for(url: SplitResult) -> str | None:
     if is_systems and proxy_bypass(url.hostname or ""):
         return None
     proxy = proxy if "://" in proxy else f"http://{proxy}"
-    with suppress(ValueError):
-        parts = urlsplit(proxy)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return proxy
+    if web_address(proxy):
+        return proxy
     raise InputError(
         f"The proxy in {url.scheme.upper()}_PROXY or ALL_PROXY is not an http:// or https:// URL. "
         f"Name another, or add {url.hostname} to NO_PROXY."
