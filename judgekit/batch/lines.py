@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
 
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.protocol import Failure, Reply, Request
@@ -10,8 +9,8 @@ from judgekit.judges.served import dialect
 from judgekit.judges.served.bodies import Adjustments, Body, chat_body
 from judgekit.judges.served.endpoint import Endpoint
 from judgekit.judges.served.metadata import Metadata
-from judgekit.judges.served.problems import Kind, Problem, diagnose
-from judgekit.judges.served.replies import Completion, read_completion
+from judgekit.judges.served.problems import diagnose
+from judgekit.judges.served.replies import read_completion
 from judgekit.values import Usage
 
 CHAT = "/v1/chat/completions"
@@ -74,10 +73,14 @@ class Lines:
         self, line: ReplyLine, request: Request, adjusted: Adjustments
     ) -> Reply | Failure | Again:
         prefill = "" if "prefill" in adjusted else request.prefill
-        if line.status == 200 and (completion := read_completion(line.body, prefill)):
-            return self._answered(completion, adjusted)
+        context, usage = self.config.context_tokens, Usage(requests=1)
+        if line.status == 200 and (reply := read_completion(line.body, prefill)):
+            starved = reply.cut_off and reply.thought
+            if starved and (changes := dialect.after_thinking(adjusted, context)):
+                return Again("Thinking left no room for the answer.", changes, reply.usage)
+            return reply.as_reply(self.endpoint, adjusted, reply.usage)
         problem = diagnose(line.status, {}, line.body, self.endpoint.redact)
-        changes, usage = self._changes(problem, request, adjusted), Usage(requests=1)
+        changes = dialect.after_problem(problem, self.body(request, adjusted), adjusted, context)
         if problem.is_passing or not changes.items() <= adjusted.items():
             return Again(problem.message, changes, usage)
         return problem.as_answer(usage)
@@ -85,17 +88,3 @@ class Lines:
     def body(self, request: Request, adjusted: Adjustments) -> Body:
         model = Metadata().choose(self.endpoint.model, request.adapter or self.config.adapter)
         return model | chat_body(request, adjusted) | (self.config.extra_body or {})
-
-    def _answered(self, completion: Completion, adjusted: Adjustments) -> Reply | Again:
-        usage = completion.usage
-        starved = completion.cut_off and completion.thought
-        if starved and (changes := dialect.after_thinking(adjusted, self.config.context_tokens)):
-            return Again("Thinking left no room for the answer.", changes, usage)
-        return completion.as_reply(self.endpoint, adjusted, usage)
-
-    def _changes(self, problem: Problem, request: Request, adjusted: Adjustments) -> dict[str, Any]:
-        if problem.kind not in (Kind.REJECTED, Kind.DENIED):
-            return {}
-        if problem.ran_out_of_room:
-            return dict(dialect.after_thinking(adjusted, self.config.context_tokens))
-        return dict(dialect.after_refusal(problem, self.body(request, adjusted)))

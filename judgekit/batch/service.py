@@ -4,13 +4,12 @@ import asyncio
 import os
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import IO
 from urllib.parse import quote
 
 from aiohttp import FormData
-from pydantic import Field, ValidationError
+from pydantic import AliasPath, Field, ValidationError
 
 from judgekit.batch.lines import CHAT
 from judgekit.errors import RunStopped
@@ -24,7 +23,6 @@ from judgekit.values import V, Value
 _Attempt = Callable[[], Awaitable[Response | Problem]]
 
 _LONGEST_RETRY_AFTER = 60
-_ENDED = ("completed", "failed", "expired", "cancelled")
 _QUEUE_LIMIT = re.compile(r"limit\D{0,3}(\d[\d,]*) enqueued", re.I)
 
 
@@ -36,27 +34,6 @@ class NotThere(RunStopped):
     """The server has no such path, file or batch."""
 
 
-@dataclass(frozen=True)
-class Status:
-    state: str
-    done: int
-    """How many requests have been answered or have failed."""
-    files: tuple[str, ...]
-    """Of replies, and of errors."""
-    error: str
-    queue_full: bool
-    """The batch was refused because the account may queue only so many tokens."""
-
-    @property
-    def ended(self) -> bool:
-        return self.state in _ENDED
-
-    @property
-    def queue_limit(self) -> int | None:
-        found = _QUEUE_LIMIT.search(self.error)
-        return int(found[1].replace(",", "")) if found else None
-
-
 class _Named(Value):
     id: str = Field(pattern=r"^[ -~]+$")
 
@@ -66,26 +43,38 @@ class _Error(Value):
     message: str | None = None
 
 
-class _Errors(Value):
-    data: list[_Error] | None = None
+class Status(_Named):
+    """A batch as the server describes it. Any part may be missing or null."""
 
-
-class _Counts(Value):
-    completed: int | None = None
-    failed: int | None = None
-
-
-class _Batch(_Named):
     status: str | None = None
     input_file_id: str | None = None
     output_file_id: str | None = None
     error_file_id: str | None = None
-    errors: _Errors | None = None
-    request_counts: _Counts | None = None
+    errors: list[_Error] | None = Field(None, validation_alias=AliasPath("errors", "data"))
+    completed: int | None = Field(None, validation_alias=AliasPath("request_counts", "completed"))
+    failed: int | None = Field(None, validation_alias=AliasPath("request_counts", "failed"))
+
+    @property
+    def ended(self) -> bool:
+        return self.status in ("completed", "failed", "expired", "cancelled")
+
+    @property
+    def error(self) -> str:
+        return (self.errors[0].message or self.errors[0].code or "") if self.errors else ""
+
+    @property
+    def queue_full(self) -> bool:
+        """The batch was refused because the account may queue only so many tokens."""
+        return any(error.code == "token_limit_exceeded" for error in self.errors or ())
+
+    @property
+    def queue_limit(self) -> int | None:
+        found = _QUEUE_LIMIT.search(self.error)
+        return int(found[1].replace(",", "")) if found else None
 
 
 class _Page(Value):
-    data: list[_Batch]
+    data: list[Status]
     has_more: bool | None = None
 
 
@@ -126,15 +115,7 @@ class BatchApi:
 
     async def status(self, remote: str) -> Status:
         attempt = partial(self._http.send, self._endpoint.url(f"batches/{quote(remote, '')}"))
-        batch = self._read(_Batch, await self._call(f"look up batch {remote}", attempt))
-        errors, counts = (batch.errors and batch.errors.data) or [], batch.request_counts
-        return Status(
-            state=self._shown(str(batch.status)),
-            done=(counts.completed or 0) + (counts.failed or 0) if counts else 0,
-            files=tuple(filter(None, (batch.output_file_id, batch.error_file_id))),
-            error=self._shown(errors[0].message or errors[0].code or "") if errors else "",
-            queue_full=any(error.code == "token_limit_exceeded" for error in errors),
-        )
+        return self._read(Status, await self._call(f"look up batch {remote}", attempt))
 
     async def download(self, file: str, into: IO[bytes]) -> None:
         async def attempt() -> Response | Problem:
@@ -173,8 +154,8 @@ class BatchApi:
             message = self._message("use the Batch API", "Its reply could not be read.")
             raise NoAnswer(message) from None
 
-    def _shown(self, text: str) -> str:
+    def shown(self, text: str) -> str:
         return "".join(c if c.isprintable() else " " for c in self._endpoint.redact(text)[:500])
 
     def _message(self, doing: str, why: str) -> str:
-        return self._shown(f"{self._endpoint.base}: Could not {doing}. {why}")
+        return self.shown(f"{self._endpoint.base}: Could not {doing}. {why}")

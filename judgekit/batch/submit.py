@@ -28,7 +28,7 @@ class ApiSubmitter:
     def __init__(self, judge: BatchedJudge, spool: Path) -> None:
         self.judge, self._records, self._spool = judge, judge.records, spool
         self._service = BatchApi(judge.lines.endpoint, judge.lines.config)
-        self._said: dict[str, tuple[str, int]] = {}
+        self._said: set[str] = set()
 
     async def prepare(self) -> None:
         """One tiny call shows a wrong key or model, or a refused parameter, without a wait."""
@@ -95,7 +95,7 @@ class ApiSubmitter:
         return status.ended
 
     async def _finish(self, number: int, remote: str, status: Status) -> None:
-        for name in status.files:
+        for name in filter(None, (status.output_file_id, status.error_file_id)):
             with TemporaryFile(dir=self._spool) as file:
                 try:
                     await self._service.download(name, file)
@@ -107,14 +107,15 @@ class ApiSubmitter:
             tokens = (estimate(e.request).input_tokens for e in self._records.entries(number))
             limit = status.queue_limit or sum(tokens) // 2
             self._records.learn(queue_tokens=int(limit * _QUEUE_SHARE))
-        why = f"{remote} ended as {status.state}, with no reply to this request. {status.error}"
-        self.judge.close_batch(number, why.strip())
+        why = f"{remote} ended as {status.status}, with no reply to this request. {status.error}"
+        self.judge.close_batch(number, self._service.shown(why).strip())
 
     def _report(self, remote: str, status: Status) -> None:
-        if self._said.get(remote) != (status.state, status.done):
-            self._said[remote] = status.state, status.done
-            state, error = status.state.replace("_", " "), status.error and f" {status.error}"
-            log.info("%s: %s, %s done.%s", remote, state, _requests(status.done), error)
+        done = _requests((status.completed or 0) + (status.failed or 0))
+        line = f"{remote}: {str(status.status).replace('_', ' ')}, {done} done. {status.error}"
+        if line not in self._said:
+            self._said.add(line)
+            log.info("%s", self._service.shown(line).strip())
 
     async def close(self) -> None:
         await self._service.close()

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.probe import probes
@@ -15,7 +16,8 @@ from judgekit.judges.served.metadata import Metadata
 from judgekit.judges.served.negotiation import Exchange, Negotiation
 from judgekit.judges.served.problems import Kind, Problem
 from judgekit.judges.served.replies import Completion
-from judgekit.judges.served.truncation import OllamaContext, Prompt, lost_messages, was_cut
+from judgekit.judges.served.truncation import OllamaContext, Prompt
+from judgekit.values import Usage
 
 log = logging.getLogger(__name__)
 
@@ -42,11 +44,8 @@ class ChatApi:
             outcome = await self._check_size(exchange) or await self._negotiate(exchange)
         if isinstance(outcome, Completion):
             return outcome.as_reply(self._endpoint, exchange.adjusted, exchange.usage)
-        if outcome.kind is Kind.TOO_LONG:
-            outcome = _with_overflow(outcome, exchange)
-        elif outcome.kind is not Kind.FILTERED:  # Neither of these is the server's fault.
-            await self.client.give_up(outcome, lambda: self._ask_tiny(exchange))
-        return outcome.as_answer(exchange.usage)
+        await self.client.give_up(outcome, lambda: self._ask_tiny(exchange))
+        return _with_overflow(outcome, exchange).as_answer(exchange.usage)
 
     async def _negotiate(self, exchange: Exchange) -> Completion | Problem:
         """Find a form of the request that works, and adopt it for those that follow."""
@@ -88,7 +87,7 @@ class ChatApi:
             return plain
         trial = Exchange(exchange.request, dict(changes))
         outcome = await self._adjust(trial, fixed=("logprobs", "reasoning_effort"))
-        exchange.pay_for(trial)
+        exchange.usage += trial.usage
         if not (isinstance(outcome, Completion) and outcome.tokens):
             return plain
         exchange.trying, exchange.adjusted, exchange.body = trial.trying, trial.adjusted, trial.body
@@ -107,18 +106,13 @@ class ChatApi:
         return loaded or self._server.context_tokens or self._config.context_tokens
 
     def _changes(self, exchange: Exchange, outcome: Completion | Problem) -> Adjustments:
-        if isinstance(outcome, Completion):
-            # A server may hide that the model thinks. The only sign is then an empty first reply.
-            roomy = exchange.request.max_tokens >= _TEST_TOKENS
-            empty_first = roomy and not (self._negotiation.answered or outcome.text)
-            needs_room = outcome.cut_off and (outcome.thought or empty_first)
-        elif outcome.kind in (Kind.REJECTED, Kind.DENIED):
-            needs_room = outcome.ran_out_of_room
-            if not needs_room:
-                named = dialect.after_refusal(outcome, exchange.body)
-                return named or self._guess(exchange, outcome)
-        else:
-            return {}
+        if isinstance(outcome, Problem):
+            named = dialect.after_problem(outcome, exchange.body, exchange.adjusted, self._context)
+            return named or self._guess(exchange, outcome)
+        # A server may hide that the model thinks. The only sign is then an empty first reply.
+        roomy = exchange.request.max_tokens >= _TEST_TOKENS
+        empty_first = roomy and not (self._negotiation.answered or outcome.text)
+        needs_room = outcome.cut_off and (outcome.thought or empty_first)
         return dialect.after_thinking(exchange.adjusted, self._context) if needs_room else {}
 
     def _guess(self, exchange: Exchange, problem: Problem) -> Adjustments:
@@ -143,24 +137,23 @@ class ChatApi:
         if self._ollama is None:
             return None
         prompt = Prompt(chat_body(exchange.request, self._negotiation.adopted)["messages"])
-        return await self._ollama.before(prompt, lambda: self._refuses(exchange, prompt))
+        return await self._ollama.before(prompt, partial(self._refuses, exchange, prompt))
 
     async def _check_whole(self, exchange: Exchange, reply: Completion) -> Problem | None:
         if self._endpoint.hosted or self._server.software == "llama-server":
             return None  # these refuse a long prompt openly
-        prompt = Prompt(exchange.body["messages"])
+        prompt, read = Prompt(exchange.body["messages"]), reply.usage.input_tokens
         if self._ollama is not None:
-            found = await self._ollama.after(prompt, reply, lambda: self._refuses(exchange, prompt))
-            if found:
+            refuses = partial(self._refuses, exchange, prompt)
+            if found := await self._ollama.after(prompt, reply.usage, refuses):
                 return found
-        if was_cut(prompt, reply, self._context):
-            return prompt.too_long(self._context or reply.input_tokens)
-        if (self._endpoint.ollama or reply.from_ollama) and lost_messages(
-            prompt, reply, self._context
-        ):
+        if prompt.was_cut(read, self._context, answered=bool(reply.text or reply.tokens)):
+            return prompt.too_long(self._context or read)
+        drops_messages = self._endpoint.ollama or reply.from_ollama
+        if drops_messages and prompt.lost_messages(read, self._context):
             # A proxy or a stand-in may report one made-up count for every prompt.
             tiny = await self._ask_tiny(exchange)
-            if tiny is None or tiny.input_tokens != reply.input_tokens:
+            if tiny is None or tiny.usage.input_tokens != read:
                 return prompt.too_long(self._context)
         return None
 
@@ -171,20 +164,20 @@ class ChatApi:
             body = {"messages": turns, "truncate": False, "stream": False}
             sent = self._model(exchange.request) | body | {"options": {"num_predict": 1}}
             outcome = await self.client.send("/api/chat", lambda: sent, bytes)
-            exchange.attempts += 1
+            exchange.usage += Usage(requests=1)
             exchange.fits = not (isinstance(outcome, Problem) and outcome.kind is Kind.TOO_LONG)
         return not exchange.fits
 
     async def _ask_tiny(self, on_behalf_of: Exchange) -> Completion | None:
         outcome = await self._negotiate(tiny := _tiny())
-        on_behalf_of.pay_for(tiny)
+        on_behalf_of.usage += tiny.usage
         return outcome if isinstance(outcome, Completion) else None
 
     async def _ping(self, on_behalf_of: Exchange) -> None:
         """One attempt only, since even an error shows that the server does not hang."""
         tiny = _tiny()
         await self.client.attempt(_PATH, self._body(tiny), tiny.read)
-        on_behalf_of.pay_for(tiny)
+        on_behalf_of.usage += tiny.usage
 
 
 def _tiny() -> Exchange:

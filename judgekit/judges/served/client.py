@@ -147,6 +147,8 @@ class Client:
 
     async def give_up(self, problem: Problem, check: HealthCheck) -> None:
         """Count a request as failed, and stop the run if the fault is the server's."""
+        if problem.kind in (Kind.TOO_LONG, Kind.FILTERED):
+            return
         never_allowed = problem.kind in (Kind.DENIED, Kind.NOT_FOUND) and not self._successes
         if never_allowed or problem.kind is Kind.UNREACHABLE:
             self.stop(problem)

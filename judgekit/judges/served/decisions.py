@@ -1,11 +1,8 @@
 """Typed questions over OpenAI's Decisions API or System One, from first attempt to reply."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-from pydantic import TypeAdapter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from judgekit.errors import InputError
 from judgekit.judges.config import JudgeConfig
@@ -15,12 +12,11 @@ from judgekit.judges.served.bodies import Body, defuse
 from judgekit.judges.served.client import Client
 from judgekit.judges.served.endpoint import Endpoint
 from judgekit.judges.served.metadata import Metadata
-from judgekit.judges.served.problems import Kind, Problem
+from judgekit.judges.served.problems import Problem
 from judgekit.messages import Message
 from judgekit.values import Usage
 
 if TYPE_CHECKING:
-    from openai.types.decision import Answer
     from openai.types.decision_create_params import DecisionCreateParams, Question
 
 MOST_LEVELS = 10
@@ -32,21 +28,13 @@ OPENING, SAMPLE = "instructions_and_worked_examples", "material_to_judge"
 """The keys of our System One state."""
 
 _ROUNDING = 0.005  # of each probability, where a server gives two decimals
-
-Shares = Mapping[str, float] | None
-"""By option. None for a question that was declined."""
-
-
-class _Format(NamedTuple):
-    body: Callable[[str, Request], Mapping[str, Any]]
-    shares: Callable[[Any, Sequence[TypedQuestion]], list[Shares]]
+_LABEL_KEYS = {"choice": "value", "score": "label"}  # of an option, at OpenAI
 
 
 class DecisionApi:
     def __init__(self, endpoint: Endpoint, config: JudgeConfig, server: Metadata) -> None:
         self.client = Client(endpoint, config)
         self._endpoint, self._config, self._server = endpoint, config, server
-        self._format = _FORMATS[endpoint.api]
 
     async def answer(self, request: Request) -> Reply | Failure:
         if not request.questions:
@@ -66,8 +54,7 @@ class DecisionApi:
         )
         if isinstance(outcome, Reply):
             return outcome.replace(usage=outcome.usage.replace(requests=attempts))
-        if outcome.kind not in (Kind.TOO_LONG, Kind.FILTERED):
-            await self.client.give_up(outcome, self._ping)
+        await self.client.give_up(outcome, self._ping)
         return outcome.as_answer(Usage(requests=attempts))
 
     async def _ping(self) -> Reply | Problem:
@@ -79,18 +66,20 @@ class DecisionApi:
     def _body(self, request: Request) -> Body:
         if self._server.software != "judgekit":  # It takes that care of its own judge.
             request = Request.model_validate_json(defuse(request.model_dump_json()))
-        body = self._format.body(self._endpoint.model, request)
-        return {**body, **(self._config.extra_body or {})}
+        write = _decisions_body if self._endpoint.api == "decisions" else _system_one_body
+        return {**write(self._endpoint.model, request), **(self._config.extra_body or {})}
 
     def _read(self, content: bytes, request: Request) -> Reply | None:
         """None unless every question is answered or declined, so that no fragment is stored."""
         try:
             body = json.loads(content)
-            given = self._format.shares(body["answers"], request.questions)
-            model = body.get("model")
+            answers, model = body["answers"], body.get("model")
+            if isinstance(answers, dict):  # System One's are by name, and OpenAI's in order.
+                answers = [answers[name] for name in _named(request.questions)]
+            pairs = zip(request.questions, answers, strict=True)
             return Reply(
                 text="",
-                probabilities=tuple(map(_in_order, request.questions, given)),
+                probabilities=tuple(_probabilities(*pair) for pair in pairs),
                 model=model and self._endpoint.without_keys(model),
                 usage=_usage(body.get("usage") or {}),
             )
@@ -98,10 +87,23 @@ class DecisionApi:
             return None
 
 
-def _in_order(question: TypedQuestion, shares: Shares) -> tuple[float, ...] | None:
-    if shares is None:
-        return None
-    found = tuple(shares.get(label, 0.0) for label in question.labels)
+def _probabilities(question: TypedQuestion, answer: Any) -> tuple[float, ...] | None:
+    """Those of the question's options, from an answer of either API. None if it was declined."""
+    labels = question.labels
+    match question.kind, answer:
+        case _, {"type": "refusal"}:
+            return None
+        case "predicate", {"probability": yes} | {"noul": yes}:
+            shares = dict(zip(labels, (yes, 1 - yes), strict=True))
+        case kind, {"probabilities": list(listed)}:
+            shares = {str(each[_LABEL_KEYS[kind]]): each["probability"] for each in listed}
+        case "choice", {"probabilities": dict(by_label)}:
+            shares = by_label
+        case "score", {"probabilities": dict(by_place)}:
+            shares = {label: by_place.get(str(n), 0) for n, label in enumerate(labels)}
+        case _:
+            raise ValueError("This answers another kind of question.")
+    found = tuple(shares.get(label, 0.0) for label in labels)
     is_whole = abs(sum(found) - 1) <= min(_ROUNDING * (len(found) + 1), 0.5)
     if not is_whole or not all(0 <= share <= 1 for share in found):
         raise ValueError("These are not the probabilities of the options.")
@@ -125,10 +127,6 @@ def _turns(messages: Sequence[Message]) -> list[Any]:
     return [{"role": message.role, "content": message.text} for message in messages]
 
 
-def _yes_and_no(question: TypedQuestion, yes: float) -> Shares:
-    return dict(zip(question.labels, (yes, 1 - yes), strict=True))
-
-
 def _decisions_body(model: str, request: Request) -> "DecisionCreateParams":
     questions = [_decisions_question(*named) for named in _named(request.questions).items()]
     turns = _turns([message for message in request.messages if message.text])
@@ -139,36 +137,13 @@ def _decisions_question(name: str, question: TypedQuestion) -> "Question":
     text, options = question.text, question.options
     if question.kind == "predicate":
         return {"type": "predicate", "name": name, "instructions": text}
-    key = "value" if question.kind == "choice" else "label"
+    key = _LABEL_KEYS[question.kind]
     listed: list[Any] = [
         {key: label} | ({"description": meaning} if meaning else {}) for label, meaning in options
     ]
     if question.kind == "choice":
         return {"type": "choice", "name": name, "instructions": text, "choices": listed}
     return {"type": "score", "name": name, "instructions": text, "levels": listed}
-
-
-@cache
-def _decisions_answers() -> "TypeAdapter[list[Answer]]":
-    from openai.types.decision import Answer  # openai is slow to import.
-
-    return TypeAdapter(list[Answer])
-
-
-def _decisions_shares(answers: Any, questions: Sequence[TypedQuestion]) -> list[Shares]:
-    def shares(answer: "Answer", question: TypedQuestion) -> Shares:
-        if answer.type == "refusal":
-            return None
-        if answer.type != question.kind:
-            raise ValueError("This answers another kind of question.")
-        if answer.type == "predicate":
-            return _yes_and_no(question, answer.probability)
-        if answer.type == "choice":
-            return {str(each.value): each.probability for each in answer.probabilities}
-        return {each.label: each.probability for each in answer.probabilities}
-
-    parsed = _decisions_answers().validate_python(answers)
-    return [shares(*pair) for pair in zip(parsed, questions, strict=True)]
 
 
 def _system_one_body(model: str, request: Request) -> Body:
@@ -188,25 +163,3 @@ def _system_one_question(question: TypedQuestion) -> Body:
         else [f"{label}: {meaning}" if meaning else label for label, meaning in options]
     )
     return {"type": question.kind, "instructions": question.text, "criteria": criteria}
-
-
-def _system_one_shares(answers: Any, questions: Sequence[TypedQuestion]) -> list[Shares]:
-    def shares(answer: Any, question: TypedQuestion) -> Shares:
-        match question.kind, answer:
-            case _, {"type": "refusal"}:
-                return None
-            case "predicate", {"noul": yes}:
-                return _yes_and_no(question, yes)
-            case "choice", {"probabilities": dict(by_label)}:
-                return by_label
-            case "score", {"probabilities": dict(by_place)}:
-                return {label: by_place.get(str(n), 0) for n, label in enumerate(question.labels)}
-        raise ValueError("This answers another kind of question.")
-
-    return [shares(answers[name], question) for name, question in _named(questions).items()]
-
-
-_FORMATS = {
-    "decisions": _Format(_decisions_body, _decisions_shares),
-    "systemone": _Format(_system_one_body, _system_one_shares),
-}

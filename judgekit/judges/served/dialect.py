@@ -6,7 +6,7 @@ from collections.abc import Callable
 from judgekit.judges.cost import THINKING_TOKENS
 from judgekit.judges.probe import SIGNS_OF_REASONING
 from judgekit.judges.served.bodies import NO_THINKING, Adjustments, Body
-from judgekit.judges.served.problems import Problem
+from judgekit.judges.served.problems import Kind, Problem
 
 _EFFORTS = ("none", "minimal", "low", None)
 
@@ -32,12 +32,18 @@ def for_logprobs(tried: Adjustments, *, reasons: bool) -> Adjustments | None:
     return {k: v for k, v in tried.items() if k not in regained} | {"reasoning_effort": "none"}
 
 
-def after_refusal(problem: Problem, body: Body) -> Adjustments:
-    """What to change for the first parameter that the error names. Empty if it names none."""
+def after_problem(
+    problem: Problem, body: Body, adjusted: Adjustments, context_tokens: int | None
+) -> Adjustments:
+    """What to change for the first parameter that a refusal names. Empty if it names none."""
+    if problem.kind not in (Kind.REJECTED, Kind.DENIED):
+        return {}
+    if problem.ran_out_of_room:
+        return after_thinking(adjusted, context_tokens)
     said = f"{problem.parameter} {problem.message.partition(': ')[2]}".lower()
-    named = [(found.start(), change) for word, change in _CHANGES if (found := word.search(said))]
-    for _, change in sorted(named, key=lambda pair: pair[0]):
-        if adjustments := change(said, body):
+    places = {words: found.start() for words in _CHANGES if (found := re.search(words, said))}
+    for words in sorted(places, key=places.__getitem__):
+        if adjustments := _CHANGES[words](said, body):
             return adjustments
     return {}
 
@@ -102,18 +108,15 @@ def _prefill(said: str, body: Body) -> Adjustments:
     return {"prefill": None} if body["messages"][-1]["role"] == "assistant" else {}
 
 
-_CHANGES: list[tuple[re.Pattern[str], _Change]] = [
-    (re.compile(words), change)
-    for words, change in (
-        (r"temperature", _leave_out("temperature")),
-        (r"\bseed\b", _leave_out("seed")),
-        (r"log.?prob", _logprobs),
-        (r"max_(completion_|output_)?tokens", _max_tokens),
-        (r"response.format|schema|json.(object|mode)|structured output|grammar", _schema),
-        (r"continue_final_message|add_generation_prompt", _leave_out("continue_final_message")),
-        (r"chat_template_kwargs|enable_thinking", _leave_out("chat_template_kwargs")),
-        (r"reasoning|think", _effort),
-        (r"\bsystem\b|developer instruction|roles must alternate", _system),
-        (r"prefill|last (role|message)|final message|end with a user", _prefill),
-    )
-]
+_CHANGES: dict[str, _Change] = {
+    r"temperature": _leave_out("temperature"),
+    r"\bseed\b": _leave_out("seed"),
+    r"log.?prob": _logprobs,
+    r"max_(completion_|output_)?tokens": _max_tokens,
+    r"response.format|schema|json.(object|mode)|structured output|grammar": _schema,
+    r"continue_final_message|add_generation_prompt": _leave_out("continue_final_message"),
+    r"chat_template_kwargs|enable_thinking": _leave_out("chat_template_kwargs"),
+    r"reasoning|think": _effort,
+    r"\bsystem\b|developer instruction|roles must alternate": _system,
+    r"prefill|last (role|message)|final message|end with a user": _prefill,
+}

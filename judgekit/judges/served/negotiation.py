@@ -25,41 +25,21 @@ class Exchange:
     body: Body = field(default_factory=dict)
     fits: bool | None = None
     """Whether Ollama says that the prompt fits its context, once it has been asked."""
-    attempts: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_write_tokens: int = 0
-
-    @property
-    def usage(self) -> Usage:
-        return Usage(
-            requests=self.attempts,
-            input_tokens=self.input_tokens,
-            output_tokens=self.output_tokens,
-            cache_write_tokens=self.cache_write_tokens,
-        )
+    usage: Usage = field(default_factory=Usage)
+    """Of every attempt, and of the test requests that were sent on this one's behalf."""
 
     def attempt(self, adopted: Adjustments) -> Body:
         self.adjusted = {**adopted, **self.trying}
         self.body = chat_body(self.request, self.adjusted)
-        self.attempts += 1
+        self.usage += Usage(requests=1)
         return self.body
 
     def read(self, content: bytes) -> Completion | None:
         prefill = "" if "prefill" in self.adjusted else self.request.prefill
         completion = read_completion(content, prefill)
         if completion is not None:
-            self.input_tokens += completion.input_tokens
-            self.output_tokens += completion.output_tokens
-            self.cache_write_tokens += completion.cache_write_tokens
+            self.usage += completion.usage.replace(requests=0)
         return completion
-
-    def pay_for(self, other: "Exchange") -> None:
-        """Count a test request that was sent on this one's behalf."""
-        self.attempts += other.attempts
-        self.input_tokens += other.input_tokens
-        self.output_tokens += other.output_tokens
-        self.cache_write_tokens += other.cache_write_tokens
 
 
 @dataclass

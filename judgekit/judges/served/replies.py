@@ -65,12 +65,9 @@ class _Choice(TypedDict, total=False):
     finish_reason: OnErrorOmit[str]
 
 
-class _Details(TypedDict):
-    reasoning_tokens: _Count
-
-
-class _PromptDetails(TypedDict):
-    cache_write_tokens: _Count
+class _Details(TypedDict, total=False):
+    reasoning_tokens: OnErrorOmit[_Count]
+    cache_write_tokens: OnErrorOmit[_Count]
 
 
 class _Usage(TypedDict, total=False):
@@ -78,7 +75,7 @@ class _Usage(TypedDict, total=False):
     completion_tokens: OnErrorOmit[_Count]
     total_tokens: OnErrorOmit[_Count]
     completion_tokens_details: OnErrorOmit[_Details]
-    prompt_tokens_details: OnErrorOmit[_PromptDetails]
+    prompt_tokens_details: OnErrorOmit[_Details]
 
 
 class _Completion(TypedDict):
@@ -119,20 +116,9 @@ class Completion:
     thought: bool
     """Some of the output went on reasoning."""
     from_ollama: bool
-    input_tokens: int
-    output_tokens: int
-    """Reasoning included."""
-    cache_write_tokens: int
-    calls: Sequence[_Call] = ()
-
-    @property
-    def usage(self) -> Usage:
-        return Usage(
-            requests=1,
-            input_tokens=self.input_tokens,
-            output_tokens=self.output_tokens,
-            cache_write_tokens=self.cache_write_tokens,
-        )
+    usage: Usage
+    """Its output tokens include any reasoning."""
+    calls: Sequence[_Call]
 
     def as_reply(self, endpoint: Endpoint, adjusted: Mapping[str, Any], usage: Usage) -> Reply:
         """Safe to store: if the server echoed a key, it is hidden and the tokens are dropped."""
@@ -157,7 +143,7 @@ def read_completion(content: bytes, prefill: str = "") -> Completion | None:
         return None
     if body.get("error"):
         return None
-    choice, usage = body["choices"][0], body.get("usage", {})
+    choice, counts = body["choices"][0], body.get("usage", {})
     message, ending = choice.get("message", {}), choice.get("finish_reason", "")
     refusal = message.get("refusal") or None
     if ending.startswith(("content_filter", "refusal")):  # Gemini adds its reason.
@@ -167,11 +153,6 @@ def read_completion(content: bytes, prefill: str = "") -> Completion | None:
     said = message.get("content") or ""
     text = said if isinstance(said, str) else "".join(part["text"] for part in said)
     apart = bool(message.get("reasoning") or message.get("reasoning_content"))
-    hidden = usage.get("completion_tokens_details", {"reasoning_tokens": 0})["reasoning_tokens"]
-    read, written = usage.get("prompt_tokens", 0), usage.get("completion_tokens", 0)
-    prompt = usage.get("prompt_tokens_details", {"cache_write_tokens": 0})
-    if read:  # Some servers bill for reasoning that shows only in the total.
-        written = max(written, usage.get("total_tokens", 0) - read)
     tokens = _tokens(choice["logprobs"]["content"]) if "logprobs" in choice else ()
     if apart:
         tokens = _last_tokens(tokens, text)
@@ -183,13 +164,28 @@ def read_completion(content: bytes, prefill: str = "") -> Completion | None:
         cut_off=ending == "length",
         refusal=refusal,
         model=body.get("model"),
-        thought=apart or hidden > 0 or reasoning_end(text) != 0,
+        thought=apart or _reasoning_tokens(counts) > 0 or reasoning_end(text) != 0,
         from_ollama=body.get("system_fingerprint") == "fp_ollama",
-        input_tokens=read,
-        output_tokens=max(written, hidden),
-        cache_write_tokens=min(prompt["cache_write_tokens"], read),
+        usage=_usage(counts),
         calls=message.get("tool_calls", ()),
     )
+
+
+def _usage(counts: _Usage) -> Usage:
+    read, written = counts.get("prompt_tokens", 0), counts.get("completion_tokens", 0)
+    if read:  # Some servers bill for reasoning that shows only in the total.
+        written = max(written, counts.get("total_tokens", 0) - read)
+    cached = counts.get("prompt_tokens_details", {}).get("cache_write_tokens", 0)
+    return Usage(
+        requests=1,
+        input_tokens=read,
+        output_tokens=max(written, _reasoning_tokens(counts)),
+        cache_write_tokens=min(cached, read),
+    )
+
+
+def _reasoning_tokens(counts: _Usage) -> int:
+    return counts.get("completion_tokens_details", {}).get("reasoning_tokens", 0)
 
 
 def _tool_call(call: _Call, endpoint: Endpoint) -> ToolCall:

@@ -14,8 +14,8 @@ from judgekit.judges.served.bodies import Body
 from judgekit.judges.served.endpoint import Endpoint
 from judgekit.judges.served.metadata import ollama_context
 from judgekit.judges.served.problems import Kind, Problem
-from judgekit.judges.served.replies import Completion
 from judgekit.judges.tokens import count_by_characters
+from judgekit.values import Usage
 
 _SMALLEST_CONTEXT = 2048
 _USUAL_CONTEXTS = tuple(_SMALLEST_CONTEXT << doubling for doubling in range(10))
@@ -44,6 +44,22 @@ class Prompt:
     def droppable(self) -> list[Body]:
         return [turn for turn in self.turns[:-1] if turn["role"] != "system"]
 
+    def was_cut(self, read: int, context: int | None, *, answered: bool) -> bool:
+        """`read` is the server's count of the prompt's tokens."""
+        enough = max((1.3 if answered else 0.8) * read, 0.8 * (context or 0))
+        return _is_at_limit(read, context) and self.likely_tokens > enough
+
+    def lost_messages(self, read: int, context: int | None) -> bool:
+        return (
+            bool(self.droppable)
+            and self.exceeds(context or _SMALLEST_CONTEXT)
+            and Prompt(self.turns[-1:]).fewest_tokens <= read < self.fewest_tokens
+            and read > 0
+        )
+
+    def exceeds(self, context: int) -> bool:
+        return self.most_tokens > context and self.likely_tokens > context  # The first is quick.
+
     def too_long(self, context: int | None) -> Problem:
         size = f" of {context:,} tokens" if context else ""
         return Problem(
@@ -67,23 +83,6 @@ def _is_at_limit(count: int, context: int | None) -> bool:
     return any(abs(count - size) <= 4 for size in sizes)
 
 
-def was_cut(prompt: Prompt, reply: Completion, context: int | None) -> bool:
-    if not _is_at_limit(reply.input_tokens, context):
-        return False
-    margin = 1.3 if reply.text or reply.tokens else 0.8
-    return prompt.likely_tokens > max(margin * reply.input_tokens, 0.8 * (context or 0))
-
-
-def lost_messages(prompt: Prompt, reply: Completion, context: int | None) -> bool:
-    return (
-        bool(prompt.droppable)
-        and prompt.most_tokens > (context or _SMALLEST_CONTEXT)
-        and prompt.likely_tokens > (context or _SMALLEST_CONTEXT)
-        and Prompt(prompt.turns[-1:]).fewest_tokens <= reply.input_tokens < prompt.fewest_tokens
-        and reply.input_tokens > 0
-    )
-
-
 class OllamaContext:
     """The exact check, made only for prompts whose size leaves a doubt."""
 
@@ -98,16 +97,15 @@ class OllamaContext:
         self, prompt: Prompt, refuses: Callable[[], Awaitable[bool]]
     ) -> Problem | None:
         """Ask first if the prompt looks too long: reading a full context can take minutes."""
-        size = self.size or _SMALLEST_CONTEXT
-        if prompt.most_tokens > size and prompt.likely_tokens > size and await refuses():
+        if prompt.exceeds(self.size or _SMALLEST_CONTEXT) and await refuses():
             await self._learn_size()
             return prompt.too_long(self.size)
         return None
 
     async def after(
-        self, prompt: Prompt, reply: Completion, refuses: Callable[[], Awaitable[bool]]
+        self, prompt: Prompt, usage: Usage, refuses: Callable[[], Awaitable[bool]]
     ) -> Problem | None:
-        most = prompt.most_tokens + reply.output_tokens
+        read, most = usage.input_tokens, prompt.most_tokens + usage.output_tokens
         if most < _SMALLEST_CONTEXT // 4:
             return None
         await self._learn_size()
@@ -115,9 +113,7 @@ class OllamaContext:
         if most < size:
             return None
         # To go on writing in a full context, Ollama forgets the start of the prompt.
-        shifted = self.size is not None and reply.input_tokens + reply.output_tokens > size
+        shifted = self.size is not None and read + usage.output_tokens > size
         largest = max(map(_most_tokens, prompt.droppable), default=0)
-        in_doubt = (
-            _is_at_limit(reply.input_tokens, self.size) or reply.input_tokens + largest > size
-        )
+        in_doubt = _is_at_limit(read, self.size) or read + largest > size
         return prompt.too_long(self.size) if shifted or (in_doubt and await refuses()) else None
