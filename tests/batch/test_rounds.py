@@ -1,7 +1,9 @@
 import asyncio
 import json
-import subprocess
-import sys
+import multiprocessing
+import os
+import signal
+import threading
 from itertools import count
 from pathlib import Path
 
@@ -69,19 +71,9 @@ def score(server, rubric="mine.jinja", rows=ROWS, settings=None, **options):
     return judgekit.score(rubric, rows, **options)
 
 
-def arguments(server, *more):
-    return [
-        "score",
-        "mine.jinja",
-        "in.jsonl",
-        "--judge=openai:m",
-        f"--base-url={server.url}",
-        *more,
-    ]
-
-
 def cli(server, *more, status=0):
-    done = CliRunner().invoke(main, arguments(server, *more))
+    named = ["--judge=openai:m", f"--base-url={server.url}"]
+    done = CliRunner().invoke(main, ["score", "mine.jinja", "in.jsonl", *named, *more])
     assert done.exit_code == status, done.output
     return done
 
@@ -209,20 +201,23 @@ def test_without_waiting_rows_are_pending_until_a_later_run(server):
     assert server.sizes == [5]
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.parametrize(
     ("when", "step"),
     [("after", "upload"), ("before", "create"), ("after", "create"), ("before", "download")],
 )
 def test_a_killed_run_goes_on_without_submitting_twice(server, when, step):
     def kill():
+        started.wait(60)
         process.kill()
-        process.wait()
         return Scripted(hang_up=True)
 
-    getattr(server, when)[step] = kill
-    command = [sys.executable, "-m", "judgekit", *arguments(server, "--batch")]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    assert process.wait(120) != 0
+    getattr(server, when)[step], started = kill, threading.Event()
+    process = multiprocessing.get_context("fork").Process(target=score, args=[server])
+    process.start()
+    started.set()
+    process.join(120)
+    assert process.exitcode == -signal.SIGKILL
     getattr(server, when).clear()
     assert (scores(score(server)), server.sizes) == ([1, 2, 3, 4, 5], [5])
 

@@ -1,5 +1,6 @@
 """A scorer in another process: its cost limit is not multiplied, and nothing hangs."""
 
+import asyncio
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ import judgekit
 from judgekit import InputError, JudgeConfig
 from tests.support.forks import in_a_fork
 from tests.support.rubrics import write_rubric
-from tests.support.server import Scripted, ScriptedServer, completion
+from tests.support.server import ScriptedServer, completion
 
 TEN = completion("10", [{"10": 1}])
 
@@ -38,18 +39,19 @@ def test_a_pickled_copy_spends_nothing_against_a_limit(limit, new):
 
 @pytest.mark.parametrize(("limit", "expected"), [(0.005, "refused"), (None, 10)])
 def test_a_fork_with_requests_in_flight_hangs_neither_process(limit, expected):
-    def answer(body):
-        if "slow" not in str(body):
-            return TEN
-        asked.set()
-        return Scripted(TEN, delay=1)
+    async def answer(body):
+        if "slow" in str(body):
+            asked.set()
+            await asyncio.to_thread(forked.wait, 60)
+        return TEN
 
-    asked = threading.Event()
+    asked, forked = threading.Event(), threading.Event()
     server = ScriptedServer(answer)
     with server, scorer_at(server, max_cost=limit) as scorer, ThreadPoolExecutor(1) as thread:
         slow = thread.submit(outcome, scorer, "slow")
         assert asked.wait(60)
         assert in_a_fork(lambda: outcome(scorer, "new")) == expected
+        forked.set()
         assert slow.result(60) == 10
         before = len(server.requests)
         assert outcome(scorer, "new") == 10

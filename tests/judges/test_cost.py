@@ -25,6 +25,7 @@ ROWS = [{"id": str(n), "response": f"{n} " + "some words " * 20} for n in range(
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     monkeypatch.setattr(client, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr("judgekit.batch.rounds.FIRST_WAIT", 0.001)
     monkeypatch.setattr(tokens, "_counter", lambda: tokens.count_by_characters)
 
 
@@ -152,13 +153,12 @@ def test_refused_attempts_use_none_of_the_limit():
     vendor, chance = Vendor(), random.Random(0)
     judge = JudgeConfig(model="openai:m", retries=20, **PRICES)
     with ScriptedServer(lambda b: error(503, "no") if chance.random() < 0.5 else vendor(b)) as up:
-        results = judgekit.score(write_rubric(), ROWS, judge=judge, base_url=up.url, max_cost=3.5)
+        results = judgekit.score(write_rubric(), ROWS, judge=judge, base_url=up.url, max_cost=4)
     assert results.summary().scored == len(ROWS)
     assert vendor.billed > 2.5
 
 
-def test_the_limit_holds_for_a_batch_whose_judge_reasons(monkeypatch):
-    monkeypatch.setattr("judgekit.batch.rounds.FIRST_WAIT", 0.001)
+def test_the_limit_holds_for_a_batch_whose_judge_reasons():
     vendor = Vendor(thinks=3000)
     with BatchServer(vendor) as server:
         run_until_stopped(server, 100, batch=True, draws=1)

@@ -1,5 +1,7 @@
 import asyncio
+import gc
 import os
+from pathlib import Path
 
 import pytest
 
@@ -29,7 +31,25 @@ class Harness:
 
 
 @pytest.fixture(scope="session")
-def open_judge():
+def tokenizers():
+    """Those loaded so far, by their files. Loading one takes far longer than a tiny model does."""
+    import judgekit.judges.embedded.engine  # noqa: F401
+
+    gc.freeze()  # Or each full collection walks all that torch and transformers have made.
+    return {}
+
+
+@pytest.fixture
+def open_judge(tokenizers, monkeypatch):
+    from transformers import AutoTokenizer
+
+    def load_once(folder, load=AutoTokenizer.from_pretrained, **options):
+        files = sorted(Path(folder).glob("tokenizer*")) + sorted(Path(folder).glob("chat_*"))
+        if (key := tuple(file.read_bytes() for file in files)) not in tokenizers:
+            tokenizers[key] = load(folder, **options)
+        return tokenizers[key]
+
+    monkeypatch.setattr(AutoTokenizer, "from_pretrained", load_once)
     return Harness
 
 

@@ -101,7 +101,10 @@ def test_a_lower_context_limit_counts_the_reply_too(open_judge, tiny, prompt_of)
     assert over.reason == "too_long"
 
 
-def test_the_weights_load_quietly_and_outlive_close_and_the_event_loop(open_judge, tiny, capfd):
+def test_the_weights_load_quietly_and_outlive_close_and_the_event_loop(
+    open_judge, tiny, tokenizers, capfd
+):
+    tokenizers.clear()
     ask = open_judge(tiny[1])
     ask(HELLO)
     reader = ask.reader

@@ -6,7 +6,6 @@ import random
 import pytest
 
 from judgekit.heads.states import state_request
-from judgekit.judges.embedded.readers import PackedReader, PlainReader
 from judgekit.judges.hidden import decode_halves
 from judgekit.judges.protocol import Request
 
@@ -86,10 +85,10 @@ def test_old_samples_are_evicted_before_the_prefix_in_use(open_judge, tiny):
 @pytest.mark.parametrize(
     ("kind", "changes", "reader"),
     [
-        ("qwen3", {}, PackedReader),
-        ("mistral", {"sliding_window": 8}, PlainReader),
-        ("gemma2", {"sliding_window": 8}, PlainReader),
-        ("lfm2", {"layer_types": ["conv", "full_attention", "conv"]}, PlainReader),
+        ("qwen3", {}, "PackedReader"),
+        ("mistral", {"sliding_window": 8}, "PlainReader"),
+        ("gemma2", {"sliding_window": 8}, "PlainReader"),
+        ("lfm2", {"layer_types": ["conv", "full_attention", "conv"]}, "PlainReader"),
     ],
 )
 def test_other_architectures_read_and_write_as_in_transformers(
@@ -104,7 +103,7 @@ def test_other_architectures_read_and_write_as_in_transformers(
         assert_plain(model, asked, reply)
         written = model.generate(torch.tensor([prompt_of(asked)]), max_new_tokens=5)[0, -5:]
         assert reply.text == tokenizer.decode(written)
-    assert isinstance(ask.reader, reader)
+    assert type(ask.reader).__name__ == reader
     assert ask.reader.computed <= sum(len(prompt_of(asked)) + 4 for asked in group)
 
 

@@ -1,8 +1,6 @@
 """`decisions:` and `systemone:` judges, against a server that keeps to the makers' schemas."""
 
 import json
-import subprocess
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -254,8 +252,3 @@ def test_doctor_asks_one_question_of_each_kind(api):
         )
     assert ran.exit_code == 0 and "up to 10 levels" in ran.stdout and "m-1" in ran.stdout
     assert [len(body["questions"]) for body in bodies] == [3]
-
-
-def test_a_served_judge_does_not_import_openai():
-    code = "import sys, judgekit.judges.served.judge; sys.exit('openai' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

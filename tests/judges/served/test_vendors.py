@@ -96,7 +96,7 @@ def test_new_weights_under_an_old_name_get_no_stored_replies(settings, before, a
     def score(routes, number):
         server.routes, server.handler = routes, completion(number, [{number: 1}])
         judge = JudgeConfig(**{"model": "openai:m", "base_url": server.url} | settings)
-        return judged(write_rubric(), judge).score
+        return judgekit.score(write_rubric(), {"response": "Hi."}, judge=judge)[0].score
 
     with ScriptedServer(None) as server:
         assert [score(before, "10"), score(after, "20"), score(before, "30")] == [10, 20, 10]
