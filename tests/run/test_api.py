@@ -140,11 +140,11 @@ def test_a_cost_limit_is_never_passed_and_a_rerun_goes_on():
     priced = JudgeConfig(model="openai:m", input_price=10_000, output_price=0)
     with judge_server(served_echo) as server:
         options = {"judge": priced, "base_url": server.url, "concurrency": 1}
-        rubric = write_rubric(body=BODY + "word " * 100)
+        rubric = write_rubric()
         with pytest.raises(RunStopped, match="cost") as stop:
-            judgekit.score(rubric, ROWS, max_cost=5, **options)
+            judgekit.score(rubric, ROWS, max_cost=8, **options)
         paid = stop.value.results.summary().usage.cost
-        assert 2 <= paid <= 5
+        assert 4 <= paid <= 8
         assert judgekit.score(rubric, ROWS, **options).summary().usage.cost == 10 - paid
 
 

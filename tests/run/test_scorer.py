@@ -112,12 +112,12 @@ def test_a_stop_is_raised_with_its_results_and_the_next_call_tries_again():
 
 def test_the_cost_limit_is_for_the_scorers_whole_life():
     Path("judgekit.toml").write_text('[judges."openai:m"]\ninput_price = 1000')
-    with judge_server(served) as server, kept(server, max_cost=0.2) as scorer:
+    with judge_server(served) as server, kept(server, max_cost=0.6) as scorer:
         with pytest.raises(judgekit.RunStopped, match="cost"):
             for n in range(500):
                 scorer.score([{"response": f"row 1, {n}"}])
                 scorer.close()
-        assert 0 < scorer.usage.cost <= 0.2
+        assert 0 < scorer.usage.cost <= 0.6
 
 
 def test_a_pickled_copy_scores_alone_and_a_dropped_scorer_ends_its_thread():

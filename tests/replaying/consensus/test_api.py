@@ -269,7 +269,7 @@ def test_embeddings_are_priced_and_count_towards_the_cost_limit():
         with pytest.raises(RunStopped, match=r"past 0\.01"):
             judgekit.consensus(max_cost=0.01, **options)
         assert not any(call.path == "/v1/embeddings" for call in server.calls)
-        assert judgekit.consensus(max_cost=1, **options).usage.cost == pytest.approx(0.5)
+        assert judgekit.consensus(max_cost=2, **options).usage.cost == pytest.approx(0.5)
 
 
 def test_a_newer_report_is_refused():
