@@ -8,13 +8,20 @@ from typing import Any
 
 from judgekit.samples.conversations import holds_messages, holds_parts, parse_messages
 from judgekit.samples.family import snake
-from judgekit.samples.fields import FIELDS, Fields, as_text, is_blank
+from judgekit.samples.fields import (
+    FIELDS,
+    PAIR,
+    PREFERENCE,
+    REPLY_FIELDS,
+    Fields,
+    as_text,
+    is_blank,
+)
 from judgekit.samples.literals import decoded
 from judgekit.samples.records import Record
 from judgekit.samples.replies import is_error, is_logged
 from judgekit.samples.transcripts import ROLES
 
-_PAIRS = (("response_a", "response_b"), ("chosen", "rejected"))
 _SERIALISED = (("input", "output"), ("inputs", "outputs"), ("request", "response"))
 _SAMPLED_ROWS = 50
 _NOT_JSON: Any = object()
@@ -70,7 +77,7 @@ def _is_turns(value: Any) -> bool:
 def from_cells(row: Fields) -> None:
     """An empty cell is no value, unless it is the empty response to the row's prompt."""
     filled = {name for name, value in row.items() if not is_blank(value)}
-    kept = filled | {name for pair in _PAIRS if filled.intersection(pair) for name in pair}
+    kept = filled.union(*(pair for pair in (PAIR, PREFERENCE) if filled.intersection(pair)))
     if "response" not in filled and "response" in row and _awaits_response(row, filled):
         kept.add("response")
     for name, cell in row.items():
@@ -96,7 +103,7 @@ def _is_structure(name: str, value: Any) -> bool:
 
 
 def _awaits_response(row: dict[str, Any], filled: set[str]) -> bool:
-    if filled.intersection(("responses", *_PAIRS[0], *_PAIRS[1])):
+    if filled.intersection(REPLY_FIELDS):
         return False
     if "messages" in filled and "prompt" not in filled:
         messages = parse_messages(row["messages"], "messages")

@@ -11,7 +11,7 @@ from judgekit.samples.family import (
     Json,
     NoReply,
     Part,
-    families,
+    ask,
     first,
     medium,
     result,
@@ -31,20 +31,6 @@ _BOOKKEEPING = re.compile(
 _REASONING = ("reasoning", "reasoning_content", "reasoning_details", "thinking")
 _HIDDEN_KINDS = ("reasoning", "thinking", "thought")
 ONLY_REASONING = "holds reasoning, but no reply after it"
-
-
-def ask(hook: str, value: Any, row: Fields | None = None, where: str = "") -> Any:
-    """The answer of the first family that knows the value, or None."""
-    for family in families(hook):
-        try:
-            found = getattr(family, hook)(value)
-        except InputError as error:
-            raise type(error)(f"'{where}' {error}") from error
-        if found is not None:
-            if row is not None:
-                row.formats[family.name] = None
-            return found
-    return None
 
 
 def holds_messages(value: Any) -> bool:
@@ -71,6 +57,7 @@ def holds_parts(value: Any) -> bool:
 
 def parse_messages(value: Any, field: str, row: Fields | None = None) -> list[Message]:
     """Any family's messages, a cell that spells them out, or a transcript in text."""
+    row = Fields({}) if row is None else row
     value = decoded(value)
     if isinstance(value, dict):
         value = value.get("messages", [value])
@@ -96,7 +83,7 @@ def parse_messages(value: Any, field: str, row: Fields | None = None) -> list[Me
     return messages
 
 
-def said(role: Role, content: Any, field: str, row: Fields | None = None) -> list[Message]:
+def said(role: Role, content: Any, field: str, row: Fields) -> list[Message]:
     """A field that holds one speaker's content."""
     if isinstance(content, str):
         return [Message(role=role, content=content)]
@@ -105,7 +92,7 @@ def said(role: Role, content: Any, field: str, row: Fields | None = None) -> lis
     return messages
 
 
-def _items(items: list[Any], field: str, row: Fields | None) -> Iterator[tuple[Json, str]]:
+def _items(items: list[Any], field: str, row: Fields) -> Iterator[tuple[Json, str]]:
     for index, item in enumerate(items):
         where = f"{field}[{index}]"
         if not isinstance(item, dict):
@@ -121,23 +108,22 @@ def _items(items: list[Any], field: str, row: Fields | None) -> Iterator[tuple[J
             yield from ((each, where) for each in ([fields] if found is None else found))
 
 
-def _is_other_item(item: Json, row: Fields | None) -> bool:
+def _is_other_item(item: Json, row: Fields) -> bool:
     """Such as a step of a hosted tool, listed between the messages."""
     if not item.keys().isdisjoint(("role", "from")) or as_text(item.get("type")) in ("", *ROLES):
         return False
-    return item.keys().isdisjoint(_CONTENT) or (row is not None and row.logged)
+    return item.keys().isdisjoint(_CONTENT) or row.logged
 
 
-def _pass_over(row: Fields | None, what: str) -> None:
-    if row is not None:
-        row.notices.append(f"Not understood, and not shown to the judge: {what}.")
+def _pass_over(row: Fields, what: str) -> None:
+    row.notices.append(f"Not understood, and not shown to the judge: {what}.")
 
 
 def _described(part: Json) -> str:
     return f"the type {as_text(part['type'])[:40]!r}" if part.get("type") else listed(part)
 
 
-def _messages(item: Json, where: str, row: Fields | None) -> list[Message]:
+def _messages(item: Json, where: str, row: Fields) -> list[Message]:
     """One message and the tool results nested in it, or nothing if it holds only reasoning."""
     speaker = as_text(item.get("role") or item.get("from")).strip().lower()
     if speaker not in ROLES:
@@ -243,11 +229,11 @@ def _joined(parts: list[Part], role: Role, name: str | None) -> list[Message]:
     return messages
 
 
-def _parts(content: Any, role: Role, where: str, row: Fields | None) -> list[Part]:
+def _parts(content: Any, role: Role, where: str, row: Fields) -> list[Part]:
     if not isinstance(content, list | dict):
         return [as_text(content)]
     # In a logged reply or under `parts`, a list is never JSON that the assistant wrote.
-    are_parts = isinstance(content, list) and row is not None and row.logged
+    are_parts = isinstance(content, list) and row.logged
     if isinstance(snake(content).get("parts"), list):
         content, are_parts = snake(content)["parts"], True
     items = content if isinstance(content, list) else [content]
@@ -277,7 +263,7 @@ def _run_together(parts: list[Part]) -> Iterator[Part]:
         yield from ["".join(map(str, found))] if is_text else found
 
 
-def _part(item: Any, where: str, row: Fields | None) -> list[Part] | None:
+def _part(item: Any, where: str, row: Fields) -> list[Part] | None:
     if isinstance(item, str):
         return [item]
     part = snake(item)

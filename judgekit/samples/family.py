@@ -59,6 +59,20 @@ def families(having: str) -> tuple[Family, ...]:
     return tuple(family for family in found if getattr(family, having))
 
 
+def ask(hook: str, value: Any, row: Fields | None = None, where: str = "") -> Any:
+    """The answer of the first family that knows the value, or None."""
+    for family in families(hook):
+        try:
+            found = getattr(family, hook)(value)
+        except InputError as error:
+            raise type(error)(f"'{where}' {error}") from error
+        if found is not None:
+            if row is not None:
+                row.formats[family.name] = None
+            return found
+    return None
+
+
 @lru_cache(maxsize=256)
 def row_families(names: tuple[str, ...]) -> tuple[Family, ...]:
     """The families that read any of these columns. A file's rows share them, and so the answer."""

@@ -20,7 +20,8 @@ ALIASES = {
     "preferred_output": "chosen",
     "non_preferred_output": "rejected",
 }
-REPLY_FIELDS = ("response", "responses", "response_a", "response_b", "chosen", "rejected")
+PAIR, PREFERENCE = ("response_a", "response_b"), ("chosen", "rejected")
+REPLY_FIELDS = ("response", "responses", *PAIR, *PREFERENCE)
 TEXT_FIELDS = frozenset({"prompt", "messages", *REPLY_FIELDS})
 FIELDS = TEXT_FIELDS | {
     *("id", "label", "context", "persona", "never", "system"),
@@ -226,7 +227,7 @@ class ColumnMap:
         self._moved = {
             standard_name(column)
             for field, column in self._columns.items()
-            if {field, standard_name(column)} <= TEXT_FIELDS or field in ("chosen", "rejected")
+            if {field, standard_name(column)} <= TEXT_FIELDS or field in PREFERENCE
         }
         self._stream = stream
         self._found: set[str] = set()

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 from judgekit.errors import InputError
@@ -11,23 +12,12 @@ from judgekit.samples.conversations import holds_messages
 from judgekit.samples.family import is_row_name
 from judgekit.samples.fields import is_known, suggests_field
 from judgekit.samples.literals import decoded
-from judgekit.samples.records import (
-    MAX_DEPTH,
-    MAX_ROW_SIZE,
-    MAX_ROW_VALUES,
-    TOO_DEEP,
-    TOO_LARGE,
-    TOO_MANY,
-    Record,
-    Text,
-)
+from judgekit.samples.records import MAX_ROW_SIZE, TOO_DEEP, TOO_LARGE, Record, Text
 from judgekit.samples.replies import is_logged
 
-# A document up to this size is read whole, which allows NaN and gives errors a line number.
-SMALL_DOCUMENT = 4 * 2**20
-
+_CHUNK = 2**20
 _DECODER = json.JSONDecoder(strict=False)
-_VALUE = re.compile(r"\S")
+_MARK = re.compile(r"\S")
 # A row that lost its start still has its end, and must not pass for a title.
 _NO_TITLE = re.compile(r'[{}]|```|^\s*\[\s*[\["]|":')
 _MOST_TITLES = 5
@@ -37,12 +27,7 @@ def json_records(text: Text, columns: Collection[str], *, by_line: bool) -> Iter
     """Either layout is found under either name, so `by_line` only settles a doubtful first line."""
     if not _is_document(text.head.strip(), columns, by_line):
         return _line_records(text)
-    start = text.read(SMALL_DOCUMENT)
-    if len(start) < SMALL_DOCUMENT:
-        values = _whole(start, text)
-    else:
-        values = _streamed(_Feed(start, text), in_array=start.lstrip().startswith("["))
-    rows = (row for value in values for row in _rows(value, columns))
+    rows = (row for value in _Document(text) for row in _rows(value, columns))
     numbered = enumerate(rows, 1)
     return (Record(f"{text.name}, row {n}", row, formats=("JSON",)) for n, row in numbered)
 
@@ -94,18 +79,6 @@ def _slip(error: json.JSONDecodeError) -> str | None:
     return None
 
 
-def _whole(document: str, text: Text) -> Iterator[Any]:
-    end = 0
-    while start := _VALUE.search(document, end):
-        try:
-            value, end = _DECODER.raw_decode(document, start.start())
-        except (ValueError, RecursionError) as error:
-            line = getattr(error, "lineno", 1) + text.first_line - 1
-            raise InputError(f"{text.where(line)}: {_cause(error)}.") from error
-        is_array = isinstance(value, list) and not holds_messages(value)
-        yield from value if is_array else [value]
-
-
 def _rows(value: Any, columns: Collection[str]) -> list[Any]:
     return (_wrapped(value, columns) if isinstance(value, dict) else None) or [value]
 
@@ -125,48 +98,80 @@ def _wrapped(value: dict[str, Any], columns: Collection[str]) -> list[Any] | Non
     return lists[0] if len(lists) == 1 else None
 
 
-class _Feed:
-    """Hands a text to the streaming parser, and stops it in a row that never ends."""
+class _Document:
+    """Decodes JSON a value at a time, so that an array of any length takes little memory."""
 
-    def __init__(self, start: str, text: Text) -> None:
-        self.name = text.name
-        self.rows = 0
-        self.since_row = 0
-        self._start = memoryview(start.encode())
-        self._text = text
+    def __init__(self, text: Text) -> None:
+        self._text, self._buffer = text, ""
+        self._line, self._column = text.first_line, 0  # Where the buffer starts in the file.
+        self._row_start = self._at = 0
 
-    def read(self, size: int) -> bytes:
-        if self.since_row > MAX_ROW_SIZE:
-            raise self.error(TOO_LARGE)
-        chunk, self._start = bytes(self._start[:size]), self._start[size:]
-        chunk = chunk or self._text.read(size).encode()
-        self.since_row += len(chunk)
-        return chunk
+    def __iter__(self) -> Iterator[Any]:
+        try:
+            for value in self._values():
+                self._row_start = self._at
+                yield value
+        except json.JSONDecodeError as error:
+            error.colno += self._column if error.lineno == 1 else 0
+            raise self._fault(_cause(error), error.pos) from error
+        except (ValueError, RecursionError) as error:
+            raise self._fault(_cause(error), self._at) from error
 
-    def error(self, cause: str) -> InputError:
-        return InputError(f"{self.name}, row {self.rows + 1}: {cause}.")
-
-
-def _streamed(feed: _Feed, *, in_array: bool) -> Iterator[Any]:
-    import ijson
-
-    builder, depth, values = ijson.ObjectBuilder(), 0, 0
-    try:
-        for event, value in ijson.basic_parse(feed, multiple_values=True, buf_size=2**18):
-            opens, closes = event.startswith("start_"), event.startswith("end_")
-            depth += opens - closes
-            values += not closes and event != "map_key"
-            if depth > MAX_DEPTH + 2 or values > MAX_ROW_VALUES + 1:
-                raise feed.error(TOO_MANY if values > MAX_ROW_VALUES else TOO_DEEP)
-            if in_array and depth - opens == 0:
+    def _values(self) -> Iterator[Any]:
+        """An array gives its items, unless they are the messages of one conversation."""
+        while mark := self._next_mark():
+            if mark != "[":
+                yield self._value()
                 continue
-            builder.event(event, value)
-            if depth == in_array:
-                yield builder.value
-                builder, values = ijson.ObjectBuilder(), 0
-                feed.rows, feed.since_row = feed.rows + 1, 0
-    except (ijson.JSONError, ValueError, ArithmeticError) as error:
-        cause = str(error).splitlines()[0].rstrip(".")
-        raise feed.error(
-            f"not valid JSON ({cause}). NaN and broken escapes are read only in JSON Lines"
-        ) from error
+            items = self._items()
+            first = list(islice(items, 1))
+            yield from [[*first, *items]] if holds_messages(first) else chain(first, items)
+
+    def _items(self) -> Iterator[Any]:
+        self._take("[")
+        if self._take("]"):
+            return
+        yield self._value()
+        while self._take(","):
+            yield self._value()
+        if not self._take("]"):
+            raise json.JSONDecodeError("Expecting ',' delimiter", self._buffer, self._at)
+
+    def _value(self) -> Any:
+        self._next_mark()
+        while True:
+            try:
+                value, self._at = _DECODER.raw_decode(self._buffer, self._at)
+                return value
+            except json.JSONDecodeError as error:
+                # An open string is reported at its start, and any other cut near the end.
+                is_cut = error.msg.startswith("Unterminated") or len(error.doc) - error.pos < 16
+                if not (is_cut and self._read_more()):
+                    raise
+
+    def _take(self, mark: str) -> bool:
+        is_next = self._next_mark() == mark
+        self._at += is_next
+        return is_next
+
+    def _next_mark(self) -> str:
+        """Moves past white space, to the next character. That is empty at the end of the text."""
+        while not (mark := _MARK.search(self._buffer, self._at)):
+            if not self._read_more():
+                return ""
+        self._at = mark.start()
+        return mark[0]
+
+    def _read_more(self) -> bool:
+        done, row = self._buffer[: self._row_start], self._buffer[self._row_start :]
+        if len(row) > MAX_ROW_SIZE:
+            raise self._fault(TOO_LARGE, self._at)
+        if more := self._text.read(max(_CHUNK, len(row))):
+            self._line += done.count("\n")
+            self._column = len(done.rpartition("\n")[2]) + (0 if "\n" in done else self._column)
+            self._buffer, self._row_start, self._at = row + more, 0, self._at - len(done)
+        return bool(more)
+
+    def _fault(self, cause: str, at: int) -> InputError:
+        line = self._line + self._buffer.count("\n", 0, at)
+        return InputError(f"{self._text.where(line)}: {cause}.")

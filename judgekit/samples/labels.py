@@ -7,13 +7,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from judgekit.samples.fields import TEXT_FIELDS, is_blank, listed, standard_name
+from judgekit.samples.fields import PAIR, TEXT_FIELDS, Fields, is_blank, listed, standard_name
 from judgekit.samples.literals import decoded
 from judgekit.samples.model import Label
 from judgekit.samples.records import Record
 
 LABELS = "A label is yes or no, good or bad, a number, or A, B or TIE."
 
+_UNREAD = f"The label is not understood, and is kept as 'raw_label'. {LABELS}"
 _VERDICTS = {
     **dict.fromkeys(("pass", "passed", "good", "ok", "okay", "acceptable", "accept"), True),
     **dict.fromkeys(("accepted", "approve", "approved", "thumbs up", "\N{THUMBS UP SIGN}"), True),
@@ -40,6 +41,35 @@ _SIDES: dict[str, Label] = {
     **dict.fromkeys(("tiebothbad", "bothbad", "bothgood"), "TIE"),
 }
 _DECIMAL = r"[+-]?(\d+,\d{1,2}|0,\d+|(\d+\.?\d*|\.\d+)(e[+-]?\d+)?)"
+
+
+def label_fields(row: Fields) -> dict[str, Any]:
+    """Several raters' labels are kept as they are. Of a pair, most of them may name one side."""
+    if is_blank(given := answer(row.get("label"))):
+        return {}
+    if (label := _one_label(row, given)) is not None:
+        return {"label": label}
+    if not isinstance(ratings := decoded(given), list):
+        if not isinstance(ratings, dict):  # That has a label for each criterion.
+            row.notices.append(_UNREAD)
+        return {"raw_label": row["label"]}
+    labels = [_one_label(row, rating) for rating in ratings]
+    sides = [label for label in labels if isinstance(label, str)]
+    most = next((side for side in set(sides) if 2 * sides.count(side) > len(sides)), None)
+    read = zip(labels, ratings, strict=True)
+    return {"label": most, "raw_label": [a if isinstance(a, str) else b for a, b in read]}
+
+
+def _one_label(row: Fields, given: Any) -> Label | None:
+    label = parse_label(given)
+    if label is None and row.get("response") is None and row.has("response_a", "responses"):
+        models = row.get("model_a"), row.get("model_b")
+        return named_side(given, list(zip(side_columns(row), models, strict=True)))
+    return label
+
+
+def side_columns(row: Fields) -> list[str]:
+    return [row.origins.get(side, side) for side in PAIR]
 
 
 def is_verdict(value: object) -> bool:

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from judgekit.samples.fields import Fields, is_blank, listed, normal
+from judgekit.samples.fields import REPLY_FIELDS, Fields, is_blank, listed, normal
 from judgekit.samples.model import Sample
 from judgekit.samples.tools import tools_in
 
 _PARTS = {
     "prompt": ("conversation_context", "messages", "prompt"),
-    "response": ("response", "responses", "response_a", "response_b", "chosen", "rejected"),
+    "response": REPLY_FIELDS,
     "persona": ("persona",),
     "context": ("context",),
     "label": ("label",),

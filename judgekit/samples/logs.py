@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from judgekit.samples.conversations import ask, holds_messages, is_tool_use
-from judgekit.samples.family import row_families, snake
+from judgekit.samples.conversations import holds_messages, is_tool_use
+from judgekit.samples.family import ask, row_families, snake
 from judgekit.samples.fields import REPLY_FIELDS, Fields, as_text, listed, lookup, standard_name
 from judgekit.samples.literals import decoded
-from judgekit.samples.replies import is_logged, is_plain_text
+from judgekit.samples.replies import is_logged
 from judgekit.samples.transcripts import is_transcript
 
 _REQUESTS = (
@@ -31,13 +31,10 @@ _NAMES = ("type", "kind", "event", "operation", "name")
 
 def recognise(row: Fields) -> None:
     """Fill in the fields that the row holds under other names. Its own fields stand."""
-    are_texts = is_plain_text(row.get("response")) and is_plain_text(row.get("context") or "")
-    if are_texts and not row.awaits_prompt and _is_plain(_names(row)):
-        return
     is_log = row.awaits_prompt and _take_request(row)
     if not row.has(*REPLY_FIELDS) and (is_log or not is_answered(row)):
         _take_reply(row, is_log)
-    for family in row_families(_names(row)):
+    for family in row_families((*row, *row.origins.values())):
         taken = dict(row.origins)
         if family.row:
             family.row(row)
@@ -54,18 +51,6 @@ def recognise(row: Fields) -> None:
     row.logged |= is_traced or (is_log and not row.has("chosen"))
     if is_log and "messages" in row and not is_answered(row):
         row.setdefault("response", None)  # A reply in the request's history answers another turn.
-
-
-def _names(row: Fields) -> tuple[str, ...]:
-    return (*row, *row.origins.values())
-
-
-@lru_cache(maxsize=256)
-def _is_plain(names: tuple[str, ...]) -> bool:
-    """Whether a text in `response` leaves nothing to look for in a row with these columns."""
-    others = tuple(name for name in names if name != "response")
-    keys = snake(dict.fromkeys(others, ""))
-    return not (row_families(others) or _kind_columns(others) or any(map(is_tool_use, keys)))
 
 
 @lru_cache(maxsize=256)

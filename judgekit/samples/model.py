@@ -1,5 +1,6 @@
 """A sample: one input row, as understood."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
@@ -68,3 +69,8 @@ class Sample(Value):
 
 def plain_turn(text: str) -> Turn:
     return Turn(text=text, words=text, messages=(Message(role="assistant", content=text),))
+
+
+def is_dump(row: Mapping[str, Any]) -> bool:
+    """Whether the row is a dumped sample, which has been tidied once already."""
+    return "responses" in row and row.keys() >= Sample.model_fields.keys() - {"response_turns"}

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import field_validator, model_validator
 
 from judgekit.errors import InputError
 from judgekit.files import PathLike, read_text
@@ -31,6 +30,7 @@ FILE_NAME_PATTERN = re.compile(r"@?\S+\.(?:md|txt|ya?ml|json)", re.IGNORECASE)
 _FENCED = re.compile(r"\A\s*```\w*[ \t]*(\n.*\n)```\s*\Z", re.DOTALL)
 # YAML takes only plain spaces here, where editors and web pages put tabs and no-break spaces.
 _LAYOUT = re.compile(r"^[ \t\xa0]*(?:-\xa0)?|(?<=[:,])\xa0", re.MULTILINE)
+_LISTS_OF_RULES = ("never", "words", "phrases")
 _BODY_KEYS = ("text", "persona", "persona_definition")
 
 
@@ -50,44 +50,6 @@ class _PersonaRule(NeverRule):
         return hash(NeverRule.model_construct(**dict(self)))
 
 
-class _Fields(Value):
-    """A persona's fields. Whatever looks like a rule either becomes one or is refused."""
-
-    described: dict[str, Any]
-    body: tuple[str, ...]
-    never: tuple[NeverRule, ...]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _sorted(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        rules = [key for key in fields if normal(key) == "never"]
-        body = [k for k in fields if normal(k) in _BODY_KEYS and isinstance(fields[k], str)]
-        return {
-            "described": {k: v for k, v in fields.items() if k not in (*rules, *body)},
-            "body": [fields[key].strip() for key in body],
-            "never": [rule for key in rules for rule in parse_rules(fields[key])],
-        }
-
-    @field_validator("described")
-    @classmethod
-    def _holds_no_rules(cls, described: dict[str, Any]) -> dict[str, Any]:
-        """Misspelt or misplaced, rules would be shown to the judge but never checked."""
-        for path, value in _keys(described):
-            if normal(path[-1]) == "never":
-                raise InputError(
-                    f"the persona has 'never' under '{path[-2]}', where no rule is checked. Move "
-                    "it to the top level, or rename it if it is only a description."
-                )
-            if isinstance(value, dict | list) and _NEARLY_NEVER.fullmatch(normal(path[-1])):
-                raise InputError(f"the persona has '{path[-1]}'. Did you mean 'never'?")
-        return described
-
-    @property
-    def persona(self) -> Persona:
-        parts = ("\n".join(_lines(self.described)), *self.body)
-        return with_rules(Persona(text="\n\n".join(filter(None, parts))), self.never)
-
-
 def parse_persona(value: str | Mapping[str, Any] | Persona) -> Persona:
     """A persona from its text, a character card, or `never` rules and any other fields."""
     if isinstance(value, Persona):
@@ -97,7 +59,7 @@ def parse_persona(value: str | Mapping[str, Any] | Persona) -> Persona:
     fields = plain(value)
     if isinstance(fields.get("persona"), dict) and fields.keys() <= {"persona", "text"}:
         fields = fields.pop("persona") | fields
-    return _Fields.model_validate(card_fields(fields) or fields).persona
+    return _from_fields(card_fields(fields) or fields)
 
 
 def load_persona(path: PathLike) -> Persona:
@@ -107,10 +69,8 @@ def load_persona(path: PathLike) -> Persona:
     text = read_text(path)
     try:
         persona = parse_persona(_document(text, Path(path).suffix.lower()))
-    except (InputError, yaml.YAMLError, ValueError) as error:
+    except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except RecursionError as error:
-        raise InputError(f"{path}: {TOO_DEEP}") from error
     if not persona.text:
         raise InputError(f"{path} is empty. Describe the persona in it.")
     return persona
@@ -143,6 +103,36 @@ def own_rules(rules: Iterable[NeverRule] | None) -> list[NeverRule]:
     return [rule for rule in rules or () if not isinstance(rule, _PersonaRule)]
 
 
+def _from_fields(fields: dict[str, Any]) -> Persona:
+    """Whatever looks like a rule either becomes one or is refused."""
+    rules, body, described = list[NeverRule](), [], {}
+    for key, value in fields.items():
+        if normal(key) == "never":
+            rules += parse_rules(value)
+        elif normal(key) in _BODY_KEYS and isinstance(value, str):
+            body.append(value.strip())
+        else:
+            described[key] = value
+    _check_no_rules(described)
+    parts = ("\n".join(_lines(described)), *body)
+    return with_rules(Persona(text="\n\n".join(filter(None, parts))), rules)
+
+
+def _check_no_rules(value: Any, under: str = "") -> None:
+    """Misspelt or misplaced, rules would be shown to the judge but never checked."""
+    for item in value if isinstance(value, list) else ():
+        _check_no_rules(item, under)
+    for key, item in value.items() if isinstance(value, dict) else ():
+        if normal(key) == "never":
+            raise InputError(
+                f"the persona has 'never' under '{under}', where no rule is checked. Move it to "
+                "the top level, or rename it if it is only a description."
+            )
+        if isinstance(item, dict | list) and _NEARLY_NEVER.fullmatch(normal(key)):
+            raise InputError(f"the persona has '{key}'. Did you mean 'never'?")
+        _check_no_rules(item, key)
+
+
 @lru_cache(maxsize=16)
 def _from_text(text: str) -> Persona:
     """Text that holds rules is read as a file of it would be. Any other is kept to the letter."""
@@ -155,10 +145,7 @@ def _from_text(text: str) -> Persona:
         return parse_persona(fields)
     if not _RULES_KEY.search(text):
         return Persona(text=text)
-    try:
-        document = _document(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), ".md")
-    except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"the persona's front matter is not valid: {error}") from error
+    document = _document(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), ".md")
     return Persona(text=text) if isinstance(document, str) else parse_persona(document)
 
 
@@ -189,14 +176,6 @@ def _document(text: str, suffix: str) -> str | Mapping[str, Any]:
     return text.strip()
 
 
-def _keys(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
-    for item in value if isinstance(value, list) else ():
-        yield from _keys(item, path)
-    for key, item in value.items() if isinstance(value, dict) else ():
-        yield (*path, key), item
-        yield from _keys(item, (*path, key))
-
-
 class _Loader(yaml.SafeLoader):
     """Refuses what would silently drop a rule, and merges that multiply as they nest."""
 
@@ -204,10 +183,22 @@ class _Loader(yaml.SafeLoader):
         keys = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
         if "<<" in keys:
             raise InputError("merge keys (<<) are not supported. Write the fields out.")
+        for key, value in node.value:
+            if isinstance(key, yaml.ScalarNode) and normal(key.value) in _LISTS_OF_RULES:
+                _check_lined_up(value)
         if len(set(keys)) < len(keys):
             raise InputError(
                 f"a key is repeated in the mapping at line {node.start_mark.line + 1}."
             )
+
+
+def _check_lined_up(rules: yaml.Node) -> None:
+    """YAML runs an item that is indented too far into the one above, as `delve - emoji`."""
+    for item in rules.value if isinstance(rules, yaml.SequenceNode) else ():
+        if isinstance(item, yaml.ScalarNode) and not item.style and " - " in item.value:
+            first, last = item.start_mark.line + 1, item.end_mark.line + 1
+            if first < last:
+                raise InputError(f"lines {first} to {last} run together. Indent each rule alike.")
 
 
 # A number stays as it was typed: YAML would read 9:30 as 570, and 007 as 7.
@@ -218,21 +209,34 @@ for _tag in ("int", "float", "timestamp"):
 def _json(text: str) -> Any:
     try:
         return json.loads(text)
-    except json.JSONDecodeError as error:
+    except RecursionError as error:
+        raise InputError(TOO_DEEP) from error
+    except ValueError as error:
         raise InputError(
             f"not valid JSON, which has no comments or last commas. {error}."
         ) from error
 
 
 def _yaml(text: str) -> Any:
-    text = _LAYOUT.sub(lambda found: found[0].expandtabs(4).replace("\xa0", " "), text)
+    spaced = _LAYOUT.sub(lambda found: found[0].expandtabs(4).replace("\xa0", " "), text)
+    try:
+        _check_depth(spaced)
+        return yaml.load(spaced, _Loader)
+    except (yaml.YAMLError, ValueError) as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        line = f" at line {mark.line + 1}" if mark else ""
+        advice = " Indent with spaces, not tabs." if "\n\t" in text else ""
+        raise InputError(f"the persona is not valid YAML{line}: {problem}.{advice}") from error
+
+
+def _check_depth(text: str) -> None:
+    """Before loading, which slows down with every level."""
     depth = 0
     for event in yaml.parse(text, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
             raise InputError(TOO_DEEP)
-    return yaml.load(text, _Loader)
 
 
 def _lines(value: Any) -> Iterator[str]:

@@ -5,12 +5,12 @@ from typing import Any
 
 from judgekit.errors import InputError
 from judgekit.messages import Message
-from judgekit.samples.conversations import ask, holds_messages, parse_messages, said
-from judgekit.samples.family import snake
+from judgekit.samples.conversations import holds_messages, parse_messages, said
+from judgekit.samples.family import ask, snake
 from judgekit.samples.fields import Fields, as_text, is_blank, likely_column, missing
 from judgekit.samples.literals import decoded
-from judgekit.samples.reasoning import left_open, visible
-from judgekit.samples.replies import is_plain_text
+from judgekit.samples.model import is_dump
+from judgekit.samples.reasoning import visible
 from judgekit.samples.transcripts import is_transcript
 
 _PASSAGE = ("page_content", "text", "content", "passage_text")
@@ -27,19 +27,20 @@ _ABOUT_PASSAGE = {
 }
 
 
-def history(row: Fields, reply: list[Message] | None, *, answered: bool = False) -> list[Message]:
+def history(row: Fields, reply: list[Message] | None = None) -> list[Message]:
     """The turns in the row's `system`, `conversation_context`, `messages` and `prompt`.
 
-    Where `messages` ends with `reply`, that is left off.
+    `reply` is what follows them: where `messages` ends with it too, that copy is left off. It is
+    empty if several responses follow, and None if the row has no response of its own.
     """
     messages = _earlier(row)
     if not is_blank(row.get("messages")):
         messages += parse_messages(row["messages"], "messages", row)
-    if reply and messages and _ends_with(messages, reply):
+    if reply and messages and not is_dump(row) and _ends_with(messages, reply):
         del messages[-len(reply) :]
     prompt = prompt_turns(row)
     ends_with_reply = bool(messages) and messages[-1].role == "assistant"
-    if (answered and ends_with_reply) or not all(turn in messages for turn in prompt):
+    if (reply is not None and ends_with_reply) or not all(turn in messages for turn in prompt):
         messages += prompt
     if is_instruction(row.get("system")):
         system = _system(row)
@@ -58,12 +59,6 @@ def prompt_turns(row: Fields) -> list[Message]:
     if isinstance(value, str) and is_transcript(value) and value.rstrip().endswith("\nAssistant:"):
         return [message for message in parse_messages(value, "prompt") if message.content]
     return said("user", value, "prompt", row)
-
-
-def is_one_turn(prompt: str) -> bool:
-    """Whether a prompt is the user's words, and spells out no messages or template."""
-    is_text = bool(prompt.strip()) and is_plain_text(prompt) and not left_open(prompt)
-    return is_text and not is_transcript(prompt) and not ask("text", prompt)
 
 
 def check_prompt(row: Fields, messages: list[Message]) -> None:

@@ -21,13 +21,14 @@ from judgekit.samples.fields import (
     renamed,
     standardised,
 )
-from judgekit.samples.labels import is_verdict, numbered_sides
+from judgekit.samples.labels import is_verdict, numbered_sides, side_columns
 from judgekit.samples.layout import Layout, layout_of
 from judgekit.samples.logs import is_answered, kind_of, other_kind, recognise
-from judgekit.samples.model import Sample
+from judgekit.samples.model import Sample, is_dump
 from judgekit.samples.records import Record, plain
-from judgekit.samples.rows import Purpose, is_dump, salvage, side_columns, to_sample
+from judgekit.samples.rows import salvage, to_sample
 from judgekit.samples.sources import Source, is_stream, records, records_by_file, source_files
+from judgekit.samples.texts import Purpose
 from judgekit.samples.trait_files import trait_scripts
 from judgekit.samples.turns import each_response, prompt_group
 

@@ -4,12 +4,16 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from pydantic import ValidationError
+
 from judgekit.errors import InputError
 from judgekit.messages import Message
-from judgekit.samples.conversations import ask, holds_messages, holds_parts, parse_messages, said
-from judgekit.samples.family import EVENTS, SEVERAL_CHOICES, Json, NoReply, failure, snake
+from judgekit.samples.conversations import holds_messages, holds_parts, parse_messages, said
+from judgekit.samples.family import EVENTS, SEVERAL_CHOICES, Json, NoReply, ask, failure, snake
 from judgekit.samples.fields import Fields, as_text, listed
 from judgekit.samples.literals import decoded
+from judgekit.samples.model import Turn, is_dump
+from judgekit.samples.reasoning import left_open, reasoning_end
 
 # What servers and loggers put around a reply, and an assistant has no cause to write.
 _ENVELOPE = frozenset(
@@ -20,7 +24,6 @@ _ENVELOPE = frozenset(
 _RATINGS = frozenset({"model", "annotations", "rank", "rating", "score", "reward"})
 _TEXTS = ("response", "text", "content", "completion", "generated_text", "answer", "output")
 _BESIDE_ERRORS = _ENVELOPE | {"error", "type", "id", "request_id", "status", "code", "message"}
-_STRUCTURE = re.compile(r"\s*[\[{]")
 _SDK_ERROR = re.compile(r"Error code: [45]\d\d - (\{.*\})", re.DOTALL)
 _PRINTED = re.compile(
     r"(?:ChatCompletion|ModelResponse)\(id=|(?:Message|Response)\(id='(?:msg|resp)_"
@@ -30,15 +33,36 @@ _PRINTED = re.compile(
 )
 
 
-def reply_messages(
-    value: Any, field: str, row: Fields, *, candidate: bool = False
-) -> list[Message]:
+def read_reply(row: Fields, value: Any, field: str) -> list[Message]:
+    """The messages in one response, of which at least one is the assistant's."""
+    if isinstance(value, str):
+        if turn := next((turn for turn in _logged_turns(row) if turn.text == value), None):
+            return list(turn.messages)
+        if is_dump(row):
+            return [Message(role="assistant", content=value)]
+        if isinstance(prompt := row.get("prompt"), str) and (mark := left_open(prompt)):
+            closes_it = reasoning_end(mark + value) and not value.lstrip().startswith(mark)
+            value = mark + value if closes_it else value
+    messages = _messages(value, field, row, candidate=field.startswith("responses"))
+    if not any(message.role == "assistant" for message in messages):
+        raise InputError(f"'{field}' has no assistant turn.")
+    return messages
+
+
+def _logged_turns(row: Fields) -> list[Turn]:
+    try:
+        return [Turn.model_validate(turn) for turn in decoded(row.get("response_turns")) or ()]
+    except (ValidationError, TypeError) as error:
+        raise InputError("'response_turns' is judgekit's own field. Rename the column.") from error
+
+
+def _messages(value: Any, field: str, row: Fields, *, candidate: bool = False) -> list[Message]:
     """A `candidate` is one of a list, where a rating may stand beside the text."""
     if isinstance(value, str):
         _check_printed(value, field)
         logged = decoded(value)
         if logged is value or not _is_servers(logged):
-            return said("assistant", value, field)
+            return said("assistant", value, field, row)
         value = logged
     if value == {}:  # As Vertex AI leaves a request that failed.
         raise NoReply(f"'{field}' holds no reply")
@@ -70,13 +94,6 @@ def _as_reply(value: Any) -> Json:
 
 def is_error(fields: Json) -> bool:
     return bool(fields.get("error")) and fields.keys() <= _BESIDE_ERRORS
-
-
-def is_plain_text(value: Any) -> bool:
-    """Whether a value is a text that spells out no structure, object or error."""
-    return isinstance(value, str) and not (
-        _STRUCTURE.match(value) or _PRINTED.match(value) or _SDK_ERROR.match(value)
-    )
 
 
 def _check_printed(text: str, field: str) -> None:
@@ -120,7 +137,7 @@ def _unwrapped(value: Any, field: str, row: Fields, candidate: bool) -> list[Mes
     is_rated = candidate and not _RATINGS.isdisjoint(fields)
     if len(texts) == 1 and (is_rated or _is_envelope(fields) or holds_parts(fields[texts[0]])):
         row.logged |= _is_envelope(fields)
-        return reply_messages(fields[texts[0]], f"{field}.{texts[0]}", row)
+        return _messages(fields[texts[0]], f"{field}.{texts[0]}", row)
     if (
         _holds(value, _is_envelope)
         or _holds(value, _is_turn)
@@ -137,7 +154,7 @@ def _unwrapped(value: Any, field: str, row: Fields, candidate: bool) -> list[Mes
             "The response is an object, and is graded as JSON that the assistant wrote. If its "
             "text lies inside, point to it with --map response=PATH."
         )
-    return said("assistant", as_text(value), field)
+    return said("assistant", as_text(value), field, row)
 
 
 def _is_envelope(fields: Json) -> bool:

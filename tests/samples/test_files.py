@@ -46,7 +46,7 @@ def samples(source, **options):
 
 @pytest.fixture
 def streamed(monkeypatch):
-    monkeypatch.setattr(json_files, "SMALL_DOCUMENT", 8)
+    monkeypatch.setattr(json_files, "_CHUNK", 8)
 
 
 FILES = {
@@ -82,10 +82,20 @@ def test_a_large_document_gives_the_same_samples_as_a_small_one(name, streamed):
 
 
 def test_a_large_array_yields_rows_before_its_end_is_read(streamed):
-    rows = read_samples(saved("cut.json", json.dumps(ROWS * 50)[:-30]))
+    lines = ",\n".join(map(json.dumps, ROWS * 50))
+    rows = read_samples(saved("cut.json", f'[\n{lines}, {{"id": "cut'))
     assert next(rows).where == "cut.json, row 1"
-    with pytest.raises(InputError, match="row 100: not valid JSON"):
+    column = len(json.dumps(ROWS[1])) + 10
+    with pytest.raises(InputError, match=f"line 101: not valid JSON.*column {column}"):
         list(rows)
+
+
+@pytest.mark.parametrize("chunk", range(1, 20))
+def test_a_document_is_the_same_wherever_its_chunks_end(chunk, monkeypatch):
+    monkeypatch.setattr(json_files, "_CHUNK", chunk)
+    odd = {"label": float("nan"), "least": float("-inf"), "response": "\N{GRINNING FACE}" * 3}
+    rows = [ROWS[0], ROWS[1] | odd]
+    assert samples(saved("a.json", f"[\n] {json.dumps(rows, indent=1)}")) == samples(rows)
 
 
 def test_parquet_is_read_and_says_what_to_install(monkeypatch):
@@ -160,10 +170,11 @@ def test_a_bad_row_is_named_by_its_line_and_spares_the_others(name, text, line, 
         ("a.csv", "prompt,response,Response\n", "repeats 'response'"),
         ("a.csv", 'prompt,response\np,"open\np,r\n', "line 2: a quote is left open"),
         ("a.json", '[\n{"response": "r"}\n{}]', "line 3: not valid JSON"),
+        ("a.json", '[\n{"response": "r"},\n]', "line 3: .*trailing comma"),
         ("a.xlsx", b"PK", "as a workbook"),
         ("a.numbers", b"PK", "Export it"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_fault_of_the_whole_file_names_its_cause(name, data, words):
     with pytest.raises(InputError, match=words):

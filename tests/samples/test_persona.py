@@ -46,6 +46,9 @@ ALIASES = f"a0: &a0 {'x' * 1000}\n" + "".join(
         ("", "is empty"),
         ("- a\n- b", "must be text"),
         ("name: [", "line 1"),
+        ("never:\n  - lol\n\t- max_words: 4", "line 3.*not tabs"),
+        ("never:\n  - lol\n\t- emoji", "lines 2 to 3 run together"),
+        ("never:\n  words:\n  - lol\n   - yo", "lines 3 to 4 run together"),
         ("never: [a]\nnever: [b]", "repeated"),
         ("name: Bo\nnevr: [a]", "Did you mean 'never'"),
         ("a: &a {x: 1}\nb: {<<: *a}", "merge keys"),
@@ -54,7 +57,7 @@ ALIASES = f"a0: &a0 {'x' * 1000}\n" + "".join(
         ("[" * 50_000, "over the limit"),
         ("x" * 2**21, "over the limit"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_bad_persona_file_is_refused_by_name(text, words):
     with pytest.raises(InputError, match=rf"(?s)p\.yaml.*{words}"):

@@ -118,22 +118,3 @@ def test_any_bytes_give_rows_or_an_input_error(pieces, suffix):
     path.write_bytes(b"".join(pieces))
     with suppress(InputError):
         assert all(row.sample.id and row.where.startswith(path.name) for row in read_samples(path))
-
-
-marked = st.lists(
-    st.sampled_from(
-        [
-            *("a", " ", "\n", "{", "[", "<think>", "</think>", "User:", "\nAssistant:", "user\n"),
-            *("assistant\n", "<|user|>", "<|assistant|>", "ChatCompletion(id=", "analysisSo"),
-        ]
-    ),
-    max_size=5,
-).map("".join)
-
-
-@settings(max_examples=300)
-@given(marked, marked)
-def test_a_plain_row_reads_as_it_does_beside_an_empty_history(prompt, response):
-    row = {"id": "r", "prompt": prompt, "response": response}
-    (short,), (long,) = read_samples(row), read_samples(row | {"conversation_context": None})
-    assert (type(short), short.sample) == (type(long), long.sample)

@@ -49,7 +49,7 @@ def _flattened(given: Json) -> Json:
         return dict(given)
     row: Json = given["fields"] | {k: v for k, v in given.items() if k != "responses"}
     for question in given["responses"]:
-        responses = each({"all": given["responses"][question]}, "all")
+        responses = each(given["responses"], question)
         for ending, key in (("", "value"), (".users", "user_id"), (".status", "status")):
             row[f"{question}.responses{ending}"] = [response.get(key) for response in responses]
     return row

@@ -3,7 +3,7 @@
 from typing import Any
 
 from judgekit.samples.family import Family, Json
-from judgekit.samples.fields import REPLY_FIELDS, Fields, normal
+from judgekit.samples.fields import PAIR, REPLY_FIELDS, Fields, normal
 
 _STEMS = ("response", "output", "answer", "completion", "conversation", "human_ref")
 _LISTS = ("completions", "generations", "answers")
@@ -16,7 +16,7 @@ def _row(row: Fields) -> None:
         _take_sides(row)
     if not row.has("response_a"):
         return
-    first, second = (next(iter(row.sources(s)), s) for s in ("response_a", "response_b"))
+    first, second = (next(iter(row.sources(s)), s) for s in PAIR)
     if first.startswith("conversation") and (turn := row.number("turn")) in range(1, 100):
         for side, column in (("response_a", first), ("response_b", second)):
             row.take(side, column, _until(row.structure(side), int(turn or 0)), replace=True)
@@ -38,7 +38,7 @@ def _take_sides(row: Fields) -> None:
             found = [names.get(stem + mark) for mark in marks]
             columns = [name for name in found[: [*found, None].index(None)] if name]
             if len(columns) == 2:
-                for side, column in zip(("response_a", "response_b"), columns, strict=True):
+                for side, column in zip(PAIR, columns, strict=True):
                     row.take(
                         side, column, row.structure(column) if stem == "conversation" else None
                     )
@@ -61,7 +61,7 @@ def _arena_table(row: Fields) -> None:
         if row.number(column) == 1:
             row.take("label", column, label)
     prompts = row.structure("prompt")
-    sides = {side: row.structure(side) for side in ("response_a", "response_b")}
+    sides = {side: row.structure(side) for side in PAIR}
     if all(isinstance(texts, list) for texts in (prompts, *sides.values())):
         del row["prompt"]
         row.origins["messages"] = "prompt"
