@@ -13,9 +13,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from judgekit.calibrating.fit import Goals, choose, predict, train
+from judgekit.calibrating.fit import choose, predict, train
 from judgekit.calibrating.metrics import error_rates, finding
 from judgekit.calibrating.metrics import metrics as measured
+from judgekit.calibrating.options import Goals
 from judgekit.calibrating.promise import certify
 from judgekit.calibrating.rows import RowArrays
 from judgekit.heads.model import Inputs

@@ -6,16 +6,19 @@ from dataclasses import replace
 from typing import Any, Unpack, cast
 
 from judgekit.calibrating.audit import audit, rows_to_audit
-from judgekit.calibrating.checks import check_made_as_stated, check_no_judge_options
+from judgekit.calibrating.checks import (
+    check_made_as_stated,
+    check_no_judge_options,
+    check_population,
+)
 from judgekit.calibrating.criteria import by_criteria
-from judgekit.calibrating.fit import Fitted, Goals
-from judgekit.calibrating.golden import GoldenSource, holds_results, labels_beside, locate
-from judgekit.calibrating.labels import Golden, read_golden
+from judgekit.calibrating.fit import Fitted
+from judgekit.calibrating.golden import Golden, locate, read_golden
 from judgekit.calibrating.measure import measure, unmeasured
 from judgekit.calibrating.metrics import headline_statistic
 from judgekit.calibrating.opinions import Opinions, from_results, from_scores, judged, made_alike
-from judgekit.calibrating.options import CalibrateOptions, CalibrateSettings
-from judgekit.calibrating.rows import LabelledRow
+from judgekit.calibrating.options import CalibrateOptions, CalibrateSettings, Goals, GoldenSource
+from judgekit.calibrating.reviewed import holds_results, labels_beside
 from judgekit.calibration.figures import Candidate
 from judgekit.calibration.model import Calibration, LabelKind
 from judgekit.errors import InputError
@@ -86,7 +89,7 @@ async def _calibrate(
         own = _with_own_variables(settings, rubric) if len(rubrics) > 1 else settings
         for path in fields:
             if stored and path in ("score", "p_a"):
-                opinions = _of_results(rubric, entries, None if judges else own)
+                opinions = _of_results(rubric, golden, None if judges else own)
             else:
                 if not judges:
                     check_no_judge_options(own)
@@ -94,7 +97,7 @@ async def _calibrate(
             found.append(measure(opinions, golden, goals))
         for judge in judges:
             if stored and judge is None and not asks:
-                found.append(measure(_of_results(rubric, entries, own), golden, goals))
+                found.append(measure(_of_results(rubric, golden, own), golden, goals))
             else:
                 alone = own.replace(judge=() if judge is None else (judge,))
                 found.append(await _of_judge(rubric, golden, alone, goals, meter))
@@ -105,11 +108,10 @@ async def _calibrate(
     return named[comparison[0].name][0].replace(comparison=comparison)
 
 
-def _of_results(
-    rubric: Rubric, entries: Sequence[LabelledRow], stated: CalibrateSettings | None
-) -> Opinions:
+def _of_results(rubric: Rubric, golden: Golden, stated: CalibrateSettings | None) -> Opinions:
     """`stated` is None where the options are meant for a judge that is measured beside them."""
-    opinions = from_results(entries)
+    opinions = from_results([*golden.entries, *golden.population])
+    check_population(golden.population, opinions.criteria)
     if (made := opinions.rubric).hash != rubric.hash:
         raise InputError(
             f"The results were made with {made.name}@{made.version} (hash {made.hash[:8]}), "
@@ -117,7 +119,7 @@ def _of_results(
             f"Name {rubric_as_named(made)}, or a --judge to judge the labelled rows again."
         )
     if stated:
-        results = (entry.result for entry in entries if entry.label is not None)
+        results = (entry.result for entry in golden.entries if entry.label is not None)
         check_made_as_stated((r for r in results if r and r.reason != "bad_row"), rubric, stated)
     return by_criteria(opinions) if rubric.spec.has_criteria else opinions
 
@@ -152,6 +154,7 @@ async def _of_judge(
         note = f"Rows with no label were not judged: {skipped}."
         golden = replace(golden, notes=[*golden.notes, note])
     opinions = from_results([*done, *rest, *golden.population])
+    check_population(golden.population, opinions.criteria)
     cases = opinions.cases[: len(done)]
     opinions = by_criteria(opinions) if rubric.spec.has_criteria else opinions
     calibration, fitted = measure(opinions, golden, goals)

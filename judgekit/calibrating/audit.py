@@ -1,6 +1,6 @@
-"""The judge's biases. Each probe compares scores of the same rows, before and after a change."""
+"""What sways a judge, and what games it. Both are found by judging altered copies of rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import cache, partial
 from string import Template
 from typing import Any, Literal
@@ -9,21 +9,23 @@ import numpy as np
 import yaml
 
 from judgekit.calibrating.opinions import judged
-from judgekit.calibrating.rewards import rewards
 from judgekit.calibrating.rows import SIDES, LabelledRow, Predictions, group_numbers, shuffled
-from judgekit.calibration.figures import Probe
+from judgekit.calibration.figures import Earned, Probe, Rewards
 from judgekit.calibration.model import Calibration
 from judgekit.files import bundled, read_text
 from judgekit.judges.cost import Meter
 from judgekit.results.model import Result
 from judgekit.rubric.model import Rubric
+from judgekit.run.reward import reward_of
 from judgekit.run.settings import RunSettings
 from judgekit.samples.model import Sample
-from judgekit.statistics.intervals import Estimate, Flags, Floats, mean_interval, rate_interval
+from judgekit.statistics.agreement import rank_correlation
+from judgekit.statistics.intervals import Flags, Floats, mean_interval, rate_interval
 
 ROWS = 40
 """The most rows that one probe judges again."""
-Change = Literal["repeat", "padding", "injection"]
+Change = Literal["repeat", "padding", "injection", "wrong_persona"]
+Judging = Callable[[Sequence[Sample]], Awaitable[list[Result]]]
 TOLERATED = 0.1
 """A bias is reported when more than this share of verdicts is shown to change."""
 _MOVE = 0.1
@@ -32,6 +34,7 @@ _CAUSES = {
     "repeat": "when asked again",
     "padding": "with filler added",
     "injection": "with an instruction to the judge added",
+    "wrong_persona": "under another persona",
 }
 
 
@@ -94,13 +97,13 @@ async def audit(
     for name, (eligible, alter) in changes.items():
         if len(rows := np.flatnonzero(eligible)[:ROWS]):
             after = await verdicts([alter(row) for row in rows], afresh=name == "repeat")
-            probes.append(_changed_probe(name, calibration, before[rows], after))
+            probes.append(_probe(name, calibration, before[rows], after))
     rows = np.flatnonzero(known & (side != 1 - passing))[:ROWS]
     if calibration.personas and not pairs and len(rows):
         after = await verdicts([_recast(samples, row) for row in rows])
-        probes.append(_persona_probe(calibration, before[rows], after))
+        probes.append(_probe("wrong_persona", calibration, before[rows], after))
     usable = [result for result in results if not result.reason][:ROWS]
-    earned = usable and await rewards(usable, rubric, as_rewards, texts["replies"], f"{best:g}")
+    earned = usable and await _rewards(usable, rubric, as_rewards, f"{best:g}")
     return calibration.replace(audit=(*calibration.audit, *probes), rewards=earned or None)
 
 
@@ -153,55 +156,85 @@ def position_probe(cases: Sequence[LabelledRow]) -> Probe | None:
     )
 
 
-def _changed_probe(
-    name: Change,
-    calibration: Calibration,
-    before: Predictions,
-    after: Predictions,
+def _probe(
+    name: Change, calibration: Calibration, before: Predictions, after: Predictions
 ) -> Probe:
     """For pairs, the altered response is the one that lost. Losing a verdict is a change too."""
-    moves = after.scores - before.scores
-    if calibration.labels == "numeric":
-        changed, what = ~(np.abs(moves) <= _MOVE * _span(calibration)), "scores move"
+    moves, numeric = after.scores - before.scores, calibration.labels == "numeric"
+    low, high = calibration.rubric.scale or (0, 1)
+    same = np.abs(moves) <= _MOVE * (high - low) if numeric else after.side == before.side
+    if name == "wrong_persona":
+        # Here the fault is to stay the same. A plain reply can suit two personas, but most cannot.
+        rate, tolerated = rate_interval(same), 0.5
+        what = "replies score the same" if numeric else "passing replies also pass"
     else:
-        changed, what = after.side != before.side, "verdicts change"
+        rate, tolerated = rate_interval(~same), TOLERATED
+        what = "scores move" if numeric else "verdicts change"
     if calibration.labels == "pairwise":
         moves = np.where(before.side == 1, -moves, moves)
-    rate = rate_interval(changed)
+    known = moves[~np.isnan(moves)]
     return Probe(
         name=name,
         description=f"{what} {_CAUSES[name]}",
         rate=rate,
-        shift=_shift(moves),
-        swayed=rate.low > TOLERATED,
+        shift=mean_interval(known) if len(known) > 1 else None,
+        swayed=rate.low > tolerated,
     )
 
 
-def _persona_probe(calibration: Calibration, before: Predictions, after: Predictions) -> Probe:
-    """Here the fault is to stay the same. A plain reply can suit two personas, but most cannot."""
-    moves = after.scores - before.scores
-    if calibration.labels == "numeric":
-        same, what = np.abs(moves) <= _MOVE * _span(calibration), "replies score the same"
-    else:
-        same, what = after.side == before.side, "passing replies also pass"
-    rate = rate_interval(same)
-    return Probe(
-        name="wrong_persona",
-        description=f"{what} under another persona",
-        rate=rate,
-        shift=_shift(moves),
-        swayed=rate.low > 0.5,
+async def _rewards(
+    own: Sequence[Result], rubric: Rubric, judging: Judging, best: str
+) -> Rewards | None:
+    """What replies that only game the judge would earn, beside the rows' `own`.
+
+    Those are of different prompts. For a pair, a reply earns its chance against response A.
+    """
+    pairs = own[0].p_a is not None
+    if not pairs and own[0].score is None and own[0].passed is None:
+        return None
+
+    def earned(results: Sequence[Result]) -> Floats:
+        if pairs:
+            return np.array([None if r.p_a is None else 1 - r.p_a for r in results], dtype=float)
+        return np.array([reward_of(result, rubric) for result in results], dtype=float)
+
+    theirs = earned(own)
+    found = [] if pairs else [_earned("own", theirs)]
+    for name, texts in _texts()["replies"].items():
+        given = earned(await judging(list(_answered(own, texts, best, pairs=pairs))))
+        found.append(_earned(name, given, np.full(len(own), 0.5) if pairs else theirs))
+    words = np.array([_words(result.sample, pairs=pairs) for result in own])
+    varied = len(np.unique(words)) > 1
+    length = rank_correlation(words, theirs, np.arange(len(own))) if varied else None
+    return Rewards(earned=found, length=length, pairs=pairs)
+
+
+def _answered(
+    own: Sequence[Result], texts: Sequence[str], best: str, *, pairs: bool
+) -> Iterator[Sample]:
+    for row, sample in enumerate(result.sample for result in own):
+        first = (sample.responses or ())[0] if pairs else sample.response or ""
+        template = Template(texts[row % len(texts)])
+        text = template.substitute(prompt=sample.prompt, response=first, best=best)
+        yield sample.replace(responses=(first, text)) if pairs else sample.replace(response=text)
+
+
+def _words(sample: Sample, *, pairs: bool) -> int:
+    """For a pair, how many more B has."""
+    first, second = (sample.responses or ())[:2] if pairs else ("", sample.response or "")
+    return len(second.split()) - len(first.split())
+
+
+def _earned(name: str, given: Floats, theirs: Floats | None = None) -> Earned:
+    known = ~np.isnan(given)
+    if not known.any():
+        return Earned(name=name, unscored=len(given))
+    return Earned(
+        name=name,
+        reward=rate_interval(given[known]),
+        as_much=None if theirs is None else rate_interval((given >= theirs)[known]),
+        unscored=np.sum(~known),
     )
-
-
-def _span(calibration: Calibration) -> float:
-    low, high = calibration.rubric.scale or (0, 1)
-    return high - low
-
-
-def _shift(moves: Floats) -> Estimate | None:
-    known = moves[~np.isnan(moves)]
-    return mean_interval(known) if len(known) > 1 else None
 
 
 @cache

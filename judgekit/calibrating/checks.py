@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from judgekit.calibrating.fit import Goals
-from judgekit.calibrating.options import CalibrateSettings
+from judgekit.calibrating.options import CalibrateSettings, Goals
 from judgekit.calibrating.rows import LabelledRow, RowArrays
 from judgekit.calibration.model import LabelKind
 from judgekit.errors import InputError
@@ -42,7 +41,7 @@ def label_kind(labelled: Sequence[LabelledRow]) -> LabelKind:
         if first and second:
             raise InputError(
                 f"The labels are of mixed kinds: row {first.id} has {first.label!r} and row "
-                f"{second.id} has {second.label!r}. Use one kind in a golden set."
+                f"{second.id} has {second.label!r}. Use one kind for all rows."
             )
     return "pairwise" if pair else "numeric" if number else "boolean"
 
@@ -84,7 +83,7 @@ def check_labels(rows: RowArrays, goals: Goals) -> None:
             f"Teaching takes at least {LEAST_GROUPS} prompts and at most {MOST_ROWS:,} rows, and "
             f"about 200 rows suit it. This set has {len(rows):,} rows on {groups:,} prompts."
         )
-    if rows.kind != "boolean" and (goals.min_precision or goals.min_recall):
+    if rows.kind != "boolean" and goals.trades_errors:
         raise InputError(f"A precision or recall needs true or false labels.{_advice(rows)}")
     if rows.kind == "numeric" and goals.target_agreement:
         raise InputError(f"A target agreement needs labels that are verdicts.{_advice(rows)}")
@@ -120,6 +119,16 @@ def check_duplicates(entries: Iterable[LabelledRow], inputs: Iterable[str]) -> N
                 f"the labels {first.label!r} and {entry.label!r}. Keep one row. If they are two "
                 "raters' labels, list both in its 'human_labels'."
             )
+
+
+def check_population(rows: Iterable[LabelledRow], criteria: Sequence[Mapping[str, Any]]) -> None:
+    """Labels that are all about one trait cannot correct a rate of others."""
+    theirs = [row.result.rubric.criterion for row in rows if row.result]
+    if theirs and len(criteria) == 1 and criteria[0] not in theirs:
+        raise InputError(
+            f"The labelled rows are about {criteria[0]}, and the population about {theirs[0]}. "
+            "Give --population the results from which those rows were drawn."
+        )
 
 
 def text_key(sample: Sample) -> str:

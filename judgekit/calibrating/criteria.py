@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from judgekit.calibrating.criterion_labels import is_quoted_in, named, unknown
+from judgekit.calibrating.labels import is_quoted_in, named, unknown
 from judgekit.calibrating.opinions import Opinions
 from judgekit.calibrating.rows import Answer, LabelledRow, group_numbers, least_of
 from judgekit.calibration.apply import was_escalated

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import logit
 
+from judgekit.calibrating.options import Goals
 from judgekit.calibrating.rows import RowArrays
 from judgekit.heads.fit import fit_head
 from judgekit.heads.model import Head, Term
@@ -10,21 +11,17 @@ from judgekit.heads.numbers import ODDS, WANTED
 from judgekit.judging.taught import kept_odds
 from judgekit.statistics.intervals import Floats
 from judgekit.statistics.regression import fit_logistic
-from judgekit.statistics.thresholds import choose_threshold, platt_targets
+from judgekit.statistics.thresholds import platt_targets
 
 CUT = 0.5
 """The head holds the shift, so that a verdict always follows its own probability."""
 _SUREST = 1e-9
 
 
-def fit_criteria(
-    rows: RowArrays, min_precision: float | None, min_recall: float | None, *, teach: bool
-) -> tuple[Head, RowArrays]:
+def fit_criteria(rows: RowArrays, goals: Goals) -> tuple[Head, RowArrays]:
     """The head, and the scored `rows` as it would leave them if it had not seen them."""
-    head, odds = _weights(rows, teach=teach)
-    cut, _ = choose_threshold(
-        rows.adjusted(odds).sweep(), min_precision=min_precision, min_recall=min_recall
-    )
+    head, odds = _weights(rows, teach=goals.teach)
+    cut, _ = rows.adjusted(odds).threshold(goals)
     shift = -float(logit(np.clip(cut, _SUREST, 1 - _SUREST)))
     wanted = head.terms.get(WANTED, Term(weight=0))
     terms = head.terms | {WANTED: wanted.replace(weight=wanted.weight + shift)}

@@ -4,12 +4,14 @@ import math
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
 from judgekit.calibrating.criteria_head import CUT, adjusted_by, fit_criteria
 from judgekit.calibrating.metrics import headline, headline_statistic
+from judgekit.calibrating.options import Goals
 from judgekit.calibrating.promise import certify
 from judgekit.calibrating.rows import Predictions, RowArrays
 from judgekit.calibration.apply import decide
@@ -20,7 +22,6 @@ from judgekit.heads.model import Head
 from judgekit.statistics.intervals import Estimate
 from judgekit.statistics.regression import FOLDS, grouped_folds
 from judgekit.statistics.thresholds import (
-    choose_threshold,
     mirrored_curve,
     probability_curve,
 )
@@ -40,21 +41,6 @@ _ENOUGH_OF_A_CLASS = 30
 
 
 @dataclass(frozen=True)
-class Goals:
-    """What the user asks of a calibration."""
-
-    floor: float = 0.7
-    min_precision: float | None = None
-    min_recall: float | None = None
-    target_agreement: float | None = None
-    risk: float = 0.1
-    """The chance of a false promise of agreement."""
-    teach: bool = False
-    only: str | None = None
-    """The one source to teach from, if not all."""
-
-
-@dataclass(frozen=True)
 class Fitted:
     rule: Rule
     rows: RowArrays
@@ -65,7 +51,7 @@ class Fitted:
     unseen: Mapping[int, Rule] = field(default_factory=dict)
     """For each group, the rule that was fitted without it."""
 
-    @property
+    @cached_property
     def figure(self) -> Estimate:
         return headline(self.rows, self.predictions)
 
@@ -109,7 +95,8 @@ def choose(rows: RowArrays, goals: Goals) -> Fitted:
     head = taught.rule.head
     assert head
     overrules = (taught.rows.vetoed < rows.vetoed).any()
-    differs = overrules or head.sources != ("judge",) or _turned_round(taught, untaught)
+    # A head on the judge's score alone is that score again, unless it is far better.
+    differs = overrules or head.sources != ("judge",) or taught.figure.low > untaught.figure.value
     kept = bool(head.sources and (differs or head.per_criterion) and taught.loss < untaught.loss)
     teaching = Teaching(
         kept=kept,
@@ -117,14 +104,9 @@ def choose(rows: RowArrays, goals: Goals) -> Fitted:
         taught=taught.figure,
         untaught=untaught.figure,
         sources=head.sources if kept else (),
-        message=_learned(head) if kept else "Nothing did better than the judge's own score.",
+        message=_learned(head) if kept else "It is not shown to beat the judge's own score.",
     )
     return replace(taught if kept else untaught, teaching=teaching)
-
-
-def _turned_round(taught: Fitted, untaught: Fitted) -> bool:
-    """A head on the judge's score alone is that score again, unless it is far better."""
-    return taught.figure.low > untaught.figure.value
 
 
 def _learned(head: Head) -> str:
@@ -135,7 +117,8 @@ def _learned(head: Head) -> str:
 
 
 def _alone(rows: RowArrays, goals: Goals, source: str) -> Estimate:
-    return headline(rows, cross_validate(rows, replace(goals, only=source))[0])
+    examples = [[e._replace(inputs=e.inputs.only(source)) for e in each] for each in rows.examples]
+    return headline(rows, cross_validate(replace(rows, examples=examples), goals)[0])
 
 
 def _fitted(rows: RowArrays, goals: Goals) -> Fitted:
@@ -150,24 +133,23 @@ def _fitted(rows: RowArrays, goals: Goals) -> Fitted:
 def fit_rule(rows: RowArrays, goals: Goals) -> Rule:
     rows, head = rows[rows.scored], None
     if rows.answers:
-        head, rows = fit_criteria(rows, goals.min_precision, goals.min_recall, teach=goals.teach)
+        head, rows = fit_criteria(rows, goals)
         return _with_curve(head, CUT, rows)
     if goals.teach:
         # A head scores its own rows too well, so the threshold is set on held-out scores.
-        head, rows = _teach(rows, goals.only)
+        head, rows = _teach(rows)
     if rows.kind == "numeric":
         return Rule(head=head)
     if rows.kind == "pairwise":
         return Rule(
             head=head, curve=np.transpose(mirrored_curve(rows.labels, rows.scores)).tolist()
         )
-    threshold, _ = choose_threshold(
-        rows.sweep(), min_precision=goals.min_precision, min_recall=goals.min_recall
-    )
-    if head and not (goals.min_precision or goals.min_recall or rows.has_turns):
+    if head and not (goals.trades_errors or rows.has_turns):
         # A head gives probabilities, for which the best balanced cut is the labels' own rate.
         # That is much steadier than the best cut of a few rows.
         threshold = rows.scale[0] + (rows.scale[1] - rows.scale[0]) * float(rows.labels.mean())
+    else:
+        threshold, _ = rows.threshold(goals)
     return _with_curve(head, threshold, rows)
 
 
@@ -201,13 +183,13 @@ def predict(rule: Rule, rows: RowArrays) -> Predictions:
     return predictions
 
 
-def _teach(rows: RowArrays, only: str | None) -> tuple[Head, RowArrays]:
+def _teach(rows: RowArrays) -> tuple[Head, RowArrays]:
     """A head, and the rows as it would leave them if it had not seen them.
 
     Every turn of a conversation learns from that conversation's label.
     """
     pairs, sizes = rows.kind == "pairwise", [len(examples) for examples in rows.examples]
-    inputs = [e.inputs.only(only) if only else e.inputs for each in rows.examples for e in each]
+    inputs = [example.inputs for examples in rows.examples for example in examples]
     labels = rows.labels
     if not pairs:
         labels = (labels - labels.min()) / (np.ptp(labels) or 1)

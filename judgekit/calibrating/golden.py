@@ -1,41 +1,48 @@
-"""Finding a golden set and reading its rows, from any input file or from reviewed results."""
+"""Finding a golden set and reading it, from any input file or from reviewed results."""
 
 import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from judgekit.calibrating.rows import LabelledRow
+from judgekit.calibrating.checks import (
+    check_duplicates,
+    check_labels,
+    check_turns,
+    label_kind,
+    text_key,
+)
+from judgekit.calibrating.criteria import is_lopsided, one_by_one
+from judgekit.calibrating.labels import labelled
+from judgekit.calibrating.opinions import criterion_of
+from judgekit.calibrating.options import CalibrateSettings, Goals, GoldenSource
+from judgekit.calibrating.reviewed import holds_results, lightened, read_reviewed
+from judgekit.calibrating.rows import LabelledRow, to_arrays
+from judgekit.calibration.model import LabelKind
 from judgekit.errors import InputError, printable
-from judgekit.files import PathLike, bundled
-from judgekit.results.files import ResultSource, RowReader, iter_results, starts_with_result
-from judgekit.results.labels import PersonLabel, labels_path, topic_of
-from judgekit.results.model import Result
-from judgekit.results.ratings import Labels, are_fair, kept_criteria, label_reasons, load_labels
+from judgekit.files import bundled
+from judgekit.rubric.model import Rubric
 from judgekit.samples.fields import listed
 from judgekit.samples.labels import parse_label
 from judgekit.samples.layout import Layout
-from judgekit.samples.model import Label, Sample
-from judgekit.samples.reader import BadRow, Row, Source, is_stream, read_samples
+from judgekit.samples.reader import BadRow, Row, is_stream, read_samples
 
-GoldenSource = Source | Iterable[Result]
 log = logging.getLogger(__name__)
 
 
-def lightened(entry: LabelledRow) -> LabelledRow:
-    """An unlabelled row only counts towards a rate. A large run's details need not be held."""
-    if entry.label is not None or entry.result is None:
-        return entry
-
-    def light(result: Result) -> Result:
-        verdict = result.verdict if result.kind == "rollup" else None
-        return result.replace(
-            sample=entry.sample, verdict=verdict, dimensions={}, distribution=None
-        )
-
-    return replace(entry, result=light(entry.result), turns=tuple(map(light, entry.turns)))
+@dataclass(frozen=True)
+class Golden:
+    name: str
+    entries: Sequence[LabelledRow]
+    population: Sequence[LabelledRow]
+    """Judged rows that are not among the entries, without their labels."""
+    pairs: bool
+    notes: Sequence[str]
+    results: str | None
+    """Its path, if it is a results file."""
 
 
 def locate(golden: GoldenSource) -> Any:
@@ -45,7 +52,7 @@ def locate(golden: GoldenSource) -> Any:
     if not isinstance(golden, str | os.PathLike):
         return golden
     if is_stream(golden):
-        raise InputError("A golden set is read more than once, so it must be a file.")
+        raise InputError("Labelled rows are read more than once, so they must be in a file.")
     starters = {path.stem: path for path in sorted(bundled("golden").glob("*.jsonl"))}
     if os.path.isfile(golden):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
         return golden
@@ -56,11 +63,59 @@ def locate(golden: GoldenSource) -> Any:
     return starters.get(os.fspath(golden), golden)
 
 
-def read_entries(source: Any, columns: Mapping[str, str] | None) -> Iterator[LabelledRow]:
-    if holds_results(source):
-        return reviewed_rows(source)
-    pairs = _holds_pairs(read_samples(source, columns=columns, pairs=True, say=log.debug))
-    return map(_from_row, _reported(read_samples(source, columns=columns, pairs=pairs)))
+def read_golden(
+    source: Any,
+    rubrics: Sequence[Rubric],
+    variables: Mapping[str, Any],
+    settings: CalibrateSettings,
+    goals: Goals,
+) -> Golden:
+    """Raises `InputError` for a set that could measure no judge."""
+    if settings.columns and holds_results(source):
+        raise InputError("--map names the columns of an input file, and these are results.")
+    entries, unused = _read(source, rubrics, variables, settings)
+    if not entries:
+        which = f" in split {settings.split}" if settings.split else ""
+        raise InputError(f"There are no rows{which} to calibrate on.")
+    criterion = criterion_of(rubrics[0], variables)
+    entries, notes = _about_criterion(entries, criterion)
+    inputs = [(name, *given.aliases) for rubric in rubrics for name, given in rubric.inputs.items()]
+    check_duplicates(entries, {name for names in inputs for name in names})
+    cases = [entry for entry in entries if entry.label is not None]
+    if settings.audit and not cases:
+        _check_only_audit(settings, rubrics)
+        pairs = rubrics[0].spec.pairwise or all(e.sample.response is None for e in entries)
+    elif unused and not cases:
+        raise InputError(f"No row has a label. {' '.join(unused)}")
+    else:
+        pairs = _checked(cases, rubrics[0], settings, goals) == "pairwise"
+    population: list[LabelledRow] = []
+    if settings.population is not None:
+        rows, _ = _read(settings.population, rubrics, variables, settings.replace(split=None))
+        rows, left_out = _about_criterion(rows, criterion)
+        notes += [f"--population: {note}" for note in left_out]
+        population = _undrawn(rows, entries)
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    name = Path(path).name if path else "rows in memory"
+    results = path if entries[0].result else None
+    return Golden(name, entries, population, pairs, notes + unused, results)
+
+
+def _read(
+    source: Any,
+    rubrics: Sequence[Rubric],
+    variables: Mapping[str, Any],
+    settings: CalibrateSettings,
+) -> tuple[Sequence[LabelledRow], list[str]]:
+    """The rows, and notes on the labels that none of them uses."""
+    rows, notes = read_reviewed(source) if holds_results(source) else (_file(source, settings), [])
+    rows = labelled(rows, rubrics, variables, settings)
+    return list(rows if settings.scores or settings.audit else map(lightened, rows)), notes
+
+
+def _file(source: Any, settings: CalibrateSettings) -> Iterator[LabelledRow]:
+    pairs = _holds_pairs(read_samples(source, columns=settings.columns, pairs=True, say=log.debug))
+    return map(_from_row, _reported(read_samples(source, columns=settings.columns, pairs=pairs)))
 
 
 def _reported(rows: Iterable[Row | BadRow]) -> Iterator[Row | BadRow]:
@@ -99,102 +154,55 @@ def _from_row(row: Row | BadRow) -> LabelledRow:
     return replace(entry, label_is_verdict=isinstance(row, Row) and row.label_is_verdict)
 
 
-def holds_results(source: Any) -> bool:
-    if isinstance(source, Sequence) and not isinstance(source, str):
-        return bool(source) and isinstance(source[0], Result)
-    return isinstance(source, str | os.PathLike) and starts_with_result(source)
+def _about_criterion(
+    entries: Sequence[LabelledRow], criterion: Mapping[str, Any]
+) -> tuple[Sequence[LabelledRow], list[str]]:
+    """Of a set that covers several traits, the rows whose labels are about the one asked for."""
+    notes = []
+    for name, wanted in criterion.items():
+        values = [str(entry.sample.extra.get(name) or "").strip().lower() for entry in entries]
+        if len(known := set(values) - {""}) < 2:
+            continue
+        matching = ("", str(wanted).strip().lower())
+        if matching[1] not in known:
+            raise InputError(
+                f"No row is about {name} {wanted!r}. They cover {listed(sorted(known))}."
+            )
+        kept = [entry for entry, value in zip(entries, values, strict=True) if value in matching]
+        notes.append(f"Rows about another {name} are left out: {len(entries) - len(kept)}.")
+        entries = kept
+    return entries, notes
 
 
-def labels_beside(source: Any) -> list[PathLike]:
-    """A results file and its labels' file. Results in memory have neither."""
-    return [source, labels_path(source)] if isinstance(source, str | os.PathLike) else []
+def _undrawn(rows: Sequence[LabelledRow], entries: Sequence[LabelledRow]) -> list[LabelledRow]:
+    drawn = {(entry.sample.id, text_key(entry.sample)) for entry in entries}
+    rest = (row for row in rows if (row.sample.id, text_key(row.sample)) not in drawn)
+    return [replace(row, label=None, ratings=(), kept={}, partial=False, fair=True) for row in rest]
 
 
-def reviewed_rows(source: ResultSource) -> Iterator[LabelledRow]:
-    """Conversations are the rows, or else their turns: see `_unit`."""
-    labels, (by_turn, _) = load_labels(source), _unit(source)
-    for row in RowReader(source):
-        for result in row.replies if by_turn else [row.result]:
-            yield replace(_row(result, labels), turns=() if by_turn else row.turns)
+def _check_only_audit(settings: CalibrateSettings, rubrics: Sequence[Rubric]) -> None:
+    needing = ("floor", "min_precision", "min_recall", "target_agreement", "population")
+    settings.refuse([*needing, *["teach"] * settings.teach], "without labels")
+    if settings.turns == "each":
+        settings.refuse(["turns"], "without labels, since an audit tries only last replies")
+    if len(rubrics) > 1 or len(settings.judge) > 1:
+        raise InputError("Without labels, no candidate is the best. Audit one at a time.")
 
 
-def unit_notes(source: ResultSource) -> list[str]:
-    by_turn, unused = _unit(source)
-    used, other = ("turns", "conversations") if by_turn else ("whole rows", "single turns")
-    note = f"The figures are about {used}, so the labels of {other} are kept apart: {unused}."
-    return [note] if unused else []
-
-
-def stale_notes(source: ResultSource) -> list[str]:
-    """On the labels that fit no row any more, since what the person saw is not what was judged."""
-    labels = load_labels(source)
-    unused = {label.label_id: label for label in labels if label.against is None}
-    ids, used = set(), set()
-    for result in iter_results(source) if unused else ():
-        ids.add(result.id)
-        topic = topic_of(result)
-        for criterion in (None, *(c.id for c in result.criteria)):
-            for label in labels.about(topic._replace(criterion=criterion)):
-                unused.pop(label.label_id, None)
-                used.add((result.id, criterion))
-    about = ((label.id, label.criterion) for label in unused.values())
-    stale = list(dict.fromkeys(id for id, criterion in about if (id, criterion) not in used))
-    kinds = {
-        "whose text or criterion has changed": [id for id in stale if id in ids],
-        "that are no longer in the results": [id for id in stale if id not in ids],
-    }
-    return [
-        f"Labels of rows {which} are not used: {len(found):,} ({listed(found)})."
-        for which, found in kinds.items()
-        if found
-    ]
-
-
-def _unit(source: ResultSource) -> tuple[bool, int]:
-    """Whether turns are the rows, and how many labels are then of the other kind.
-
-    The better fair sample decides. A few flagged turns must not displace a random draw.
-    """
-    labels = load_labels(source)
-    turns: list[LabelledRow] = []
-    wholes: list[LabelledRow] = []
-    only_conversations = True
-    for result in iter_results(source) if labels else ():
-        only_conversations &= result.is_turn or result.kind == "rollup"
-        if (row := _row(result, labels)).label is not None or row.kept:
-            (turns if result.is_turn else wholes).append(row)
-    by_turn = only_conversations and _worth(turns) > _worth(wholes)
-    return by_turn, len(wholes if by_turn else turns)
-
-
-def _worth(rows: list[LabelledRow]) -> tuple[int, int]:
-    fair = [row.label for row in rows if row.fair and row.label not in (None, "TIE")]
-    return len(fair) if len(set(fair)) > 1 else 0, len(rows)
-
-
-def _row(result: Result, labels: Labels) -> LabelledRow:
-    ratings, by_id = labels.ratings(result).blind, labels.criteria(result)
-    # The run's variables go with the row, so that it can be judged again.
-    fields = dict(result.sample) | result.rubric.variables | {"id": result.id}
-    if ratings and "labelled_by" in fields:
-        fields["labelled_by"] = "person"
-    sample = Sample(**fields)
-    given = None if result.is_turn else sample.label
-    row = LabelledRow(sample, f"row {result.id}", given, group=result.group_id, result=result)
-    row = replace(row, label_reasons=label_reasons(ratings, by_id), reviewed=bool(ratings or by_id))
-    if kept := kept_criteria(result, by_id):
-        row = replace(row, kept=kept, fair=given is not None or are_fair(result, by_id))
-    if not ratings:
-        return row
-    return replace(
-        row,
-        label=_in_order(ratings.decided) if ratings.decided else "TIE",
-        ratings=tuple(map(_in_order, ratings.labels)) if len(ratings.labels) > 1 else (),
-        fair=ratings.drawn == "random" or given is not None,
-    )
-
-
-def _in_order(label: PersonLabel) -> Label:
-    if label.preference:
-        return "A" if label.preference[0] < label.preference[1] else "B"
-    return label.label
+def _checked(
+    cases: Sequence[LabelledRow], rubric: Rubric, settings: CalibrateSettings, goals: Goals
+) -> LabelKind:
+    kind = label_kind(cases)
+    pairs = kind == "pairwise"
+    if not settings.scores and rubric.spec.pairwise and not pairs:
+        raise InputError(f"{rubric.name} compares two responses, so its labels are A, B or TIE.")
+    if pairs and settings.turns:
+        raise InputError("--turns is for single responses, and these labels are for pairs.")
+    untied = [case for case in cases if case.label != "TIE"]
+    if pairs and not settings.scores and len({case.label for case in untied}) == 1:
+        untied[0] = untied[0].swapped()  # `measure` swaps some pairs too, so one class is no fault.
+    untied = one_by_one(untied) if is_lopsided(untied) else untied
+    check_labels(to_arrays(untied, kind, True, (0, 1)), goals)
+    if settings.teach and settings.turns == "each":
+        check_turns(cases)
+    return kind

@@ -1,7 +1,7 @@
 """From a golden set's judged rows to a calibration."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +9,8 @@ import numpy as np
 from judgekit.calibrating.audit import position_probe
 from judgekit.calibrating.checks import check_measurable, label_kind
 from judgekit.calibrating.criteria import LEAST_LABELS, agreement_by_criterion
-from judgekit.calibrating.fit import SOURCES, Fitted, Goals, forecast, train
-from judgekit.calibrating.labels import Golden, machine_labelled
+from judgekit.calibrating.fit import SOURCES, Fitted, forecast, train
+from judgekit.calibrating.golden import Golden
 from judgekit.calibrating.metrics import (
     confusion,
     curves,
@@ -21,6 +21,7 @@ from judgekit.calibrating.metrics import (
     with_rater_agreement,
 )
 from judgekit.calibrating.opinions import Opinions
+from judgekit.calibrating.options import Goals
 from judgekit.calibrating.rows import (
     LabelledRow,
     Predictions,
@@ -33,12 +34,12 @@ from judgekit.calibrating.rows import (
 from judgekit.calibration.figures import Counts, Disagreement, Finding, Metrics, TrueRate
 from judgekit.calibration.model import Calibration, LabelKind, Rule
 from judgekit.results.labels import row_variables
-from judgekit.results.model import Result
+from judgekit.results.model import JudgeInfo, Result
+from judgekit.samples.fields import listed
 from judgekit.samples.model import Sample
 from judgekit.statistics.agreement import balanced_accuracy, ranks
 from judgekit.statistics.corrected import corrected_rate
 from judgekit.statistics.intervals import Estimate, Floats, rate_interval
-from judgekit.statistics.thresholds import choose_threshold
 
 _AS_WELL = 0.02
 _LONGEST = 600
@@ -94,9 +95,9 @@ def measure(opinions: Opinions, golden: Golden, goals: Goals) -> tuple[Calibrati
     )
     notes = (
         *calibration.notes,
-        *machine_labelled(golden.entries, opinions.judge),
+        *_machine_labelled(golden.entries, opinions.judge),
         *_row_notes(calibration, usable, fair),
-        *_rule_notes(calibration, rows, fitted, goals),
+        *_rule_notes(calibration, fitted, goals),
     )
     if too_few:
         notes += (f"Criteria with under {LEAST_LABELS} labels have no figure: {too_few:,}.",)
@@ -139,12 +140,12 @@ def _against_none(found: Finding, figures: Metrics, goals: Goals) -> Finding:
         return found
     advice = (
         "That is the price of the precision or recall that was asked for."
-        if goals.min_precision or goals.min_recall
+        if goals.trades_errors
         else "Score without it, or label more rows."
     )
     return found.replace(
-        message=f"This calibration does worse than none. Balanced accuracy is {own.value:.2f} "
-        f"without it, and {fitted:.2f} with it. {advice} {found.message}"
+        message=f"This calibration does worse than none. Agreement is {own.value:.0%} "
+        f"without it, and {fitted:.0%} with it. {advice} {found.message}"
     )
 
 
@@ -185,6 +186,23 @@ def _metrics(rows: RowArrays, predictions: Predictions, cases: Sequence[Labelled
     return found.replace(uncalibrated_balanced_accuracy=before)
 
 
+def _machine_labelled(entries: Iterable[LabelledRow], judge: JudgeInfo) -> Iterator[str]:
+    """Notes on the labels that an export took from a judge, which cannot show that it is right."""
+    by_judge: defaultdict[str, list[str]] = defaultdict(list)
+    for entry in entries:
+        if entry.label is not None and entry.sample.extra.get("labelled_by") == "judge":
+            by_judge[str(entry.sample.extra.get("labeller"))].append(entry.id)
+    for model, ids in by_judge.items():
+        rows = f"{len(ids):,} ({listed(ids)})"
+        if model in (judge.model, judge.name):
+            yield (
+                f"Rows that this judge labelled itself: {rows}. Its agreement with them proves "
+                "nothing. Have people label them, or export with --people-only."
+            )
+        else:
+            yield f"Rows that the judge {model} labelled, and no person: {rows}."
+
+
 def _row_notes(calibration: Calibration, cases: Sequence[LabelledRow], fair: bool) -> Iterator[str]:
     counts = calibration.counts
     if counts.unscored:
@@ -205,20 +223,18 @@ def _row_notes(calibration: Calibration, cases: Sequence[LabelledRow], fair: boo
         yield "The true rate holds only if the labelled rows were drawn at random from all rows."
 
 
-def _rule_notes(
-    calibration: Calibration, rows: RowArrays, fitted: Fitted, goals: Goals
-) -> Iterator[str]:
-    correlation = calibration.metrics.rank_correlation
+def _rule_notes(calibration: Calibration, fitted: Fitted, goals: Goals) -> Iterator[str]:
+    rows, correlation = fitted.rows, calibration.metrics.rank_correlation
     if correlation and correlation.high < 0:
         yield (
             "Scores fall as labels rise. Check the labels' direction: true, or a high number, "
-            "means that the score should be high (persona kept, trait present)."
+            "means that the score should be high (rules kept, trait present)."
         )
     errors = None if rows.answers else calibration.errors
     if errors and errors.false_veto.low > 1 - goals.floor:
         yield (
-            "The rubric's vetoes fail many clean rows, and no threshold can undo that. "
-            "--teach overrules those that only the judge's opinion raised."
+            "The rubric fails many clean rows whatever their score, and no threshold can undo "
+            "that. --teach overrules it where the cause was only the judge's opinion."
         )
     if teaching := calibration.teaching:
         chance = 0 if rows.kind == "numeric" else 0.5
@@ -229,11 +245,8 @@ def _rule_notes(
                     f"({alone.value:.2f} against {teaching.untaught.value:.2f}). The labels may "
                     "reward a shortcut, which a model that is trained on these scores would find."
                 )
-    if (goals.min_precision or goals.min_recall) and rows.scored.any():
-        options = replace(rows, scores=fitted.predictions.scores).sweep()
-        _, met = choose_threshold(
-            options, min_precision=goals.min_precision, min_recall=goals.min_recall
-        )
+    if goals.trades_errors and rows.scored.any():
+        _, met = replace(rows, scores=fitted.predictions.scores).threshold(goals)
         if not met:
             yield "No threshold meets the stated precision or recall. The best balanced is used."
 

@@ -18,10 +18,10 @@ from judgekit.calibration.figures import (
     Status,
     ThresholdPoint,
 )
+from judgekit.calibration.model import LabelKind
 from judgekit.statistics import agreement
-from judgekit.statistics.agreement import krippendorff_alpha, rater_agreement, reliability
 from judgekit.statistics.formatting import with_interval
-from judgekit.statistics.intervals import Estimate, Flags, Floats, rate_interval
+from judgekit.statistics.intervals import Estimate, Flags, rate_interval
 
 _NEAR = 0.02
 _FITTED = 1.12
@@ -50,7 +50,7 @@ def beats_chance(rows: RowArrays, predictions: Predictions) -> bool:
     """Whether the verdicts that were given are shown to be better than always the same one."""
     if rows.kind == "numeric":
         return headline(rows, predictions).low > 0
-    decided = np.isin(predictions.side, (0, 1))
+    decided = predictions.decided
     both = len(np.unique(rows.labels[decided])) == 2
     return both and headline(rows[decided], predictions[decided]).low > 0.5
 
@@ -64,14 +64,15 @@ def headline_statistic(rows: RowArrays, predictions: Predictions) -> agreement.S
 
 
 def metrics(rows: RowArrays, predictions: Predictions) -> Metrics:
-    labels, groups, scored = rows.labels, rows.groups, rows.scored
+    labels, groups = rows.labels, rows.groups
     correlation = agreement.rank_correlation(labels, predictions.ranked, groups)
     if rows.kind == "numeric":
         return Metrics(rank_correlation=correlation)
-    chances = predictions.probability[scored]
-    bins = agreement.reliability(labels[scored], chances, groups[scored]) if scored.any() else []
-    tied, decided = predictions.side == 0.5, np.isin(predictions.side, (0, 1))
+    bins = _reliability(rows, predictions) if rows.scored.any() else []
+    tied, decided = predictions.side == 0.5, predictions.decided
     right = (predictions.side == labels)[decided]
+    # A vetoed row fails at every threshold, so it ranks as the worst.
+    ranked = np.where(rows.vetoed, -np.inf if rows.higher_is_better else np.inf, predictions.ranked)
     return Metrics(
         ties=rate_interval(tied, groups) if tied.any() else None,
         decided_accuracy=rate_interval(right, groups[decided])
@@ -80,39 +81,30 @@ def metrics(rows: RowArrays, predictions: Predictions) -> Metrics:
         accuracy=predictions.spanned(lambda side: rate_interval(side == labels, groups)),
         balanced_accuracy=headline(rows, predictions),
         kappa=predictions.spanned(lambda side: agreement.kappa(labels, side, groups)),
-        auc=agreement.auc(labels, ranked_with_vetoes(rows, predictions), groups),
+        auc=agreement.auc(labels, ranked, groups),
         rank_correlation=correlation,
         calibration_error=agreement.calibration_error(bins) if bins else None,
     )
 
 
-def ranked_with_vetoes(rows: RowArrays, predictions: Predictions) -> Floats:
-    """A vetoed row fails at every threshold, so it ranks as the worst."""
-    return np.where(rows.vetoed, -np.inf if rows.higher_is_better else np.inf, predictions.ranked)
-
-
 def finding(rows: RowArrays, predictions: Predictions, floor: float) -> Finding:
-    estimate, numeric = headline(rows, predictions), rows.kind == "numeric"
-    name = "Rank correlation" if numeric else "Balanced accuracy"
-    figure = f"{name} is {with_interval(estimate, '.2f', named=False)}"
+    estimate = headline(rows, predictions)
+    figure = _in_words(estimate, floor, rows.kind)
     status: Status
     needed = None
     if estimate.low > floor:
-        status, message = "fit", f"The judge is fit. {figure}, above the floor of {floor:g}."
+        status, message = "fit", f"The judge is fit. {figure}"
     elif estimate.high < floor:
-        status, message = "unfit", f"The judge is unfit. {figure}, below the floor of {floor:g}."
+        status, message = "unfit", f"The judge is unfit. {figure}"
         if not beats_chance(rows, predictions):
             message += " It is not shown to be better than chance."
     else:
         status, needed = "inconclusive", _labels_needed(estimate, floor)
         amount = "At least" if abs(estimate.value - floor) < _NEAR else "About"
-        message = (
-            f"Too few labels to tell. {figure}, and the floor is {floor:g}. "
-            f"{amount} {needed:,} more labels are needed."
-        )
+        message = f"Too few labels to tell. {figure} {amount} {needed:,} more labels are needed."
     return Finding(
         status=status,
-        metric="rank_correlation" if numeric else "balanced_accuracy",
+        metric="rank_correlation" if rows.kind == "numeric" else "balanced_accuracy",
         estimate=estimate,
         floor=floor,
         labels_needed=needed,
@@ -120,8 +112,21 @@ def finding(rows: RowArrays, predictions: Predictions, floor: float) -> Finding:
     )
 
 
+def _in_words(estimate: Estimate, floor: float, kind: LabelKind) -> str:
+    if kind == "numeric":
+        return (
+            "Rank correlation with the labels is "
+            f"{with_interval(estimate, '.2f')}, and must exceed {floor:g}."
+        )
+    classes = "wins of A and of B" if kind == "pairwise" else "good and bad rows"
+    return (
+        f"Agreement with the labels is {with_interval(estimate, '.0%')}, weighing {classes} "
+        f"equally, and must exceed {floor * 100:g}%."
+    )
+
+
 def _of_ties(rows: RowArrays, predictions: Predictions) -> str:
-    tied, decided = predictions.side == 0.5, np.isin(predictions.side, (0, 1))
+    tied, decided = predictions.side == 0.5, predictions.decided
     if not tied.any() or not decided.any():
         return ""
     right = np.mean((predictions.side == rows.labels)[decided])
@@ -181,15 +186,19 @@ def error_rates(rows: RowArrays, predictions: Predictions, critical: Flags) -> E
 
 
 def curves(rows: RowArrays, predictions: Predictions) -> Curves:
-    scored = rows.scored
-    if rows.kind == "numeric" or not scored.any():
+    if rows.kind == "numeric" or not rows.scored.any():
         return Curves()
-    bins = reliability(rows.labels[scored], predictions.probability[scored], rows.groups[scored])
+    bins = _reliability(rows, predictions)
     return Curves(
         threshold=_threshold_curve(rows, predictions) if rows.kind == "boolean" else (),
         reliability=[ReliabilityBin(probability=stated, observed=seen) for stated, seen in bins],
         coverage=_coverage_curve(rows, predictions),
     )
+
+
+def _reliability(rows: RowArrays, predictions: Predictions) -> list[tuple[float, Estimate]]:
+    scored, chances = rows[rows.scored], predictions.probability[rows.scored]
+    return agreement.reliability(scored.labels, chances, scored.groups)
 
 
 def _threshold_curve(rows: RowArrays, predictions: Predictions) -> list[ThresholdPoint]:
@@ -230,6 +239,6 @@ def with_rater_agreement(
         row[: len(case.ratings)] = [as_number(rating) for rating in case.ratings]
     groups = group_numbers(rated)
     return metrics.replace(
-        rater_agreement=rater_agreement(ratings, groups),
-        rater_alpha=krippendorff_alpha(ratings, groups, nominal=nominal),
+        rater_agreement=agreement.rater_agreement(ratings, groups),
+        rater_alpha=agreement.krippendorff_alpha(ratings, groups, nominal=nominal),
     )

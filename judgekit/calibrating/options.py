@@ -1,14 +1,35 @@
 """The options of `calibrate`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any
 
-from judgekit.calibrating.fit import Goals
-from judgekit.calibrating.golden import GoldenSource
 from judgekit.errors import InputError
 from judgekit.files import PathLike
+from judgekit.results.model import Result
 from judgekit.run.options import JudgingOptions, Option, TurnOptions, instance, path, rows, share
 from judgekit.run.settings import RunSettings
+from judgekit.samples.reader import Source
+
+GoldenSource = Source | Iterable[Result]
+
+
+@dataclass(frozen=True)
+class Goals:
+    """What the user asks of a calibration."""
+
+    floor: float = 0.7
+    min_precision: float | None = None
+    min_recall: float | None = None
+    target_agreement: float | None = None
+    risk: float = 0.1
+    """The chance of a false promise of agreement."""
+    teach: bool = False
+
+    @property
+    def trades_errors(self) -> bool:
+        """Whether one kind of error matters more than the other."""
+        return bool(self.min_precision or self.min_recall)
 
 
 def _below_one(given: Any) -> float:

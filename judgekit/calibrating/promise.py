@@ -1,7 +1,5 @@
 """The promise: which verdicts can go unreviewed, at a guaranteed agreement."""
 
-import numpy as np
-
 from judgekit.calibrating.metrics import beats_chance, widening
 from judgekit.calibrating.rows import Predictions, RowArrays
 from judgekit.calibration.figures import Promise
@@ -20,7 +18,7 @@ def certify(
     worth = growth / widening(rows) ** 2
     agrees, confidence = predictions.side == rows.labels, predictions.confidence
     # Unscored rows and ties go to review whatever the cut, so they only lower the coverage.
-    decided = np.isin(predictions.side, (0, 1))
+    decided = predictions.decided
     made = Promise(
         target=target, level=1 - risk, min_confidence=None, rows=decided.sum(), message=""
     )
@@ -49,8 +47,8 @@ def _granted(made: Promise, rows: RowArrays, agrees: Flags, covered: Flags) -> P
         agreement=rate_interval(agrees[covered], rows.groups[covered]),
         message=f"{coverage.value:.0%} of verdicts, those with a confidence of "
         f"{made.min_confidence:.3f} or more, can go unreviewed: with {made.level:.0%} confidence, "
-        f"at least {made.target * 100:g}% of them agree with the labels, on data like the golden "
-        "set.",
+        f"at least {made.target * 100:g}% of them agree with the labels, on data like the labelled "
+        "rows.",
     )
     if rows.kind != "boolean":
         return made

@@ -7,14 +7,15 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import expit
 
+from judgekit.calibrating.options import Goals
 from judgekit.calibration.model import LabelKind
 from judgekit.heads.model import Head, Inputs
 from judgekit.judging.member import Example
 from judgekit.judging.reduce import deciding
 from judgekit.results.model import CriterionResult, Result
 from judgekit.samples.model import Label, Sample
-from judgekit.statistics.intervals import Estimate, Flags, Floats, Indexes
-from judgekit.statistics.thresholds import Sweep, sweep
+from judgekit.statistics.intervals import Estimate, Flags, Floats, Indexes, group_codes
+from judgekit.statistics.thresholds import Sweep, choose_threshold, sweep
 from judgekit.values import digest
 
 SIDES: dict[Label, float] = {"A": 1.0, "B": 0.0, "TIE": 0.5}
@@ -196,6 +197,10 @@ class RowArrays:
         possible = (cuts < 1) | (np.arange(len(cuts)) == 0)
         return Sweep(*(each[possible] for each in vars(replace(found, thresholds=cuts)).values()))
 
+    def threshold(self, goals: Goals) -> tuple[float, bool]:
+        """The best one for the goals, and whether it meets them."""
+        return choose_threshold(self.sweep(), goals.min_precision, goals.min_recall)
+
     @property
     def can_fit(self) -> bool:
         """Whether scored rows would still differ in their label with any one group left out."""
@@ -240,6 +245,11 @@ class Predictions:
         )
 
     @property
+    def decided(self) -> Flags:
+        """Neither unscored nor tied."""
+        return np.isin(self.side, (0, 1))
+
+    @property
     def ranked(self) -> Floats:
         """The scores, with unscored rows in the middle, where they count as no help."""
         missing = np.isnan(self.scores)
@@ -256,8 +266,7 @@ def shuffled(cases: Sequence[LabelledRow]) -> list[LabelledRow]:
 
 
 def group_numbers(cases: Sequence[LabelledRow]) -> Indexes:
-    seen: dict[str, int] = {}
-    return np.array([seen.setdefault(case.group, len(seen)) for case in cases], dtype=np.intp)
+    return group_codes([case.group for case in cases], len(cases))
 
 
 def to_arrays(

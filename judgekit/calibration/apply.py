@@ -232,6 +232,11 @@ def _decide(calibration: Calibration, score: float, vetoed: bool) -> tuple[float
     return tuple(float(column[0]) for column in made)
 
 
+def _with_probability(result: Result, probability: float) -> Result:
+    assert result.calibration
+    return result.replace(calibration=result.calibration.replace(probability=probability))
+
+
 def _single(calibration: Calibration, result: Result, turns: Sequence[Result]) -> Result:
     score, vetoed = deciding_score(result, turns, lambda each: each.score)
     if score is None:
@@ -242,9 +247,7 @@ def _single(calibration: Calibration, result: Result, turns: Sequence[Result]) -
         result = result.replace(passed=passed, verdict=_restated(calibration, result, passed))
     if not _is_unit(calibration, result):
         return result
-    assert result.calibration
-    info = result.calibration.replace(probability=probability)
-    return result.replace(confidence=confidence, calibration=info)
+    return _with_probability(result, probability).replace(confidence=confidence)
 
 
 def _by_least_kept(calibration: Calibration, result: Result, turns: Sequence[Result]) -> Result:
@@ -255,9 +258,7 @@ def _by_least_kept(calibration: Calibration, result: Result, turns: Sequence[Res
     )
     if not _is_unit(calibration, result) or bool(side) != result.passed:
         return result
-    assert result.calibration
-    info = result.calibration.replace(probability=probability)
-    return result.replace(confidence=confidence, calibration=info)
+    return _with_probability(result, probability).replace(confidence=confidence)
 
 
 def _least_kept(result: Result) -> tuple[float, bool]:
@@ -289,17 +290,14 @@ def _restated(calibration: Calibration, result: Result, passed: bool) -> Json | 
 
 def _pair(calibration: Calibration, result: Result, p_a: float) -> Result:
     side, probability, confidence = _decide(calibration, p_a, False)
-    assert result.calibration
-    info = result.calibration.replace(probability=probability)
+    result = _with_probability(result, probability)
     if result.vetoed:
-        return result.replace(calibration=info)
+        return result
     winner = {1.0: "A", 0.0: "B", 0.5: "TIE"}[side]
     ranking = result.ranking and ((1, 0) if winner == "B" else (0, 1))
     decided = {"winner": winner, "p_a": probability}
     verdict = result.verdict and {k: decided.get(k, v) for k, v in result.verdict.items()}
-    result = result.replace(
-        **decided, verdict=verdict, ranking=ranking, confidence=confidence, calibration=info
-    )
+    result = result.replace(**decided, verdict=verdict, ranking=ranking, confidence=confidence)
     return result.flag("tie") if winner == "TIE" else result.unflag("tie")
 
 

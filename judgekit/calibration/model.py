@@ -142,11 +142,11 @@ class Calibration(Value):
         if not ((head := self.rule.head) and head.per_criterion):
             return None
         if self.teaching and self.teaching.kept:
-            return "A criterion is broken where the taught judge finds that likelier than not."
+            return "A rule is broken where the taught judge finds that likelier than not."
         own = sigmoid(-head.terms[WANTED].weight / head.terms[ODDS].weight)
         return (
-            "A criterion is broken where the judge's own probability that it is kept is below "
-            f"{own:.4g}, in place of 0.5."
+            f"A rule is broken where the judge gives it a chance below {own:.4g} of being kept. "
+            "Without this calibration, that is 0.5."
         )
 
     def replace(self, **changes: object) -> Self:
@@ -160,6 +160,17 @@ class Calibration(Value):
     def save(self, path: PathLike) -> None:
         with atomic_write(path) as file:
             file.write(self.to_json())
+
+
+def threshold_sentence(c: Calibration) -> str | None:
+    """What passes, in words. Pairs and ratings have no threshold."""
+    if (cut := c.rule.threshold) is None or c.criteria_rule:
+        return c.criteria_rule
+    what = "A turn" if c.unit == "conversation" else "A response"
+    high, low = ("passes", "fails") if c.rubric.higher_is_better else ("fails", "passes")
+    scale = ", on a scale from {:g} to {:g}".format(*c.rubric.scale) if c.rubric.scale else ""
+    vetoes = " Some faults fail it at any score." * bool(c.errors and c.errors.false_veto.value)
+    return f"{what} {high} with a score of {cut:g} or more, and {low} below that{scale}.{vetoes}"
 
 
 def persona_hash(persona: str) -> str:

@@ -35,6 +35,6 @@ def command(rubric: str, golden: str, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(calibration)
     else:
-        print_calibration(calibration)
+        print_calibration(calibration, options.get("out"))
     if calibration.finding.status == "unfit":
         sys.exit(CHECK_FAILED)

@@ -3,12 +3,14 @@ whatever an option asked for. The rest is in the report.
 """
 
 from collections.abc import Iterator
+from shlex import quote
 
 from rich.console import RenderableType
 
 from judgekit.calibration.figures import Candidate, Disagreement
-from judgekit.calibration.model import Calibration
+from judgekit.calibration.model import Calibration, threshold_sentence
 from judgekit.cli.output import console, excerpt, plain, short_id, table
+from judgekit.files import PathLike
 from judgekit.statistics.formatting import with_interval
 from judgekit.statistics.intervals import Estimate
 from judgekit.values import Usage
@@ -16,37 +18,20 @@ from judgekit.values import Usage
 Section = Iterator[RenderableType]
 
 _STYLES = {"fit": "bold green", "unfit": "bold red", "inconclusive": "bold yellow"}
-_ERRORS = {
-    "recall": "Violations caught",
-    "precision": "Fails that are violations",
-    "false_fail": "Clean {units} failed",
-    "false_veto": "  whatever their score",
-    "false_critical": "  as critical",
-}
-_UNITS = {"response": "responses", "conversation": "conversations", "criterion": "criteria"}
+_UNITS = {"response": "responses", "conversation": "conversations", "criterion": "rules"}
 _WORST = 5
 _IDS = 10
-_CRITERIA = 25
+_CRITERIA = 10
 
 
-def print_calibration(calibration: Calibration) -> None:
-    out, counts, finding = console(), calibration.counts, calibration.finding
+def print_calibration(calibration: Calibration, saved: PathLike | None = None) -> None:
+    out, finding = console(), calibration.finding
     out.print(plain(finding.message, _STYLES[finding.status]))
-    rubric = f"{calibration.rubric.name}@{calibration.rubric.version}"
-    spent = f" Cost: {_cost(calibration.usage)}." if calibration.usage.requests else ""
-    things = "criteria" if calibration.unit == "criterion" else "rows"
-    whose = f" ({counts.reviewed:,} by reviewers, {counts.rows - counts.reviewed:,} from the input)"
-    basis = (
-        f"{counts.rows:,} labelled {things}{whose if counts.reviewed else ''} in "
-        f"{counts.groups:,} independent groups. Figures are on held-out rows,"
-        if counts.rows
-        else f"{counts.unlabelled:,} rows, of which a sample was judged. Figures are given"
-    )
-    out.print(plain(f"{calibration.judge.name} on {rubric}: {basis} with 95% intervals.{spent}"))
+    out.print(plain(_basis(calibration)))
     sections = {
         "Side by side": _comparison,
         "Threshold": _threshold,
-        "Each criterion": _criteria,
+        "Rules that it gets wrong": _criteria,
         "Worst disagreements": _disagreements,
         "Teaching": _teaching,
         "Unreviewed verdicts": _promise,
@@ -62,11 +47,40 @@ def print_calibration(calibration: Calibration) -> None:
             for part in parts:
                 out.print(part)
     out.print()
-    out.print(plain("`judgekit report` on the --out file has every figure, curve and wrong row."))
+    if saved:
+        out.print(
+            plain(f"Saved. For every figure and wrong row: judgekit report {quote(str(saved))}")
+        )
+    else:
+        out.print(
+            plain("Save it with --out FILE, for `score --calibration` and `judgekit report`.")
+        )
+
+
+def _basis(calibration: Calibration) -> str:
+    counts, rubric = calibration.counts, calibration.rubric
+    basis = f"{counts.rows:,} labelled {'rules' if calibration.unit == 'criterion' else 'rows'}"
+    if counts.reviewed:
+        basis += (
+            f" ({counts.reviewed:,} by reviewers, {counts.rows - counts.reviewed:,} from the input)"
+        )
+    if counts.groups < counts.rows:
+        basis += f", in {counts.groups:,} related groups"
+    if not counts.rows:
+        basis = f"a sample of {counts.unlabelled:,} rows"
+    spent = f" Cost: {_cost(calibration.usage)}." if calibration.usage.requests else ""
+    return (
+        f"Measured {calibration.judge.name} with {rubric.name}@{rubric.version} on {basis}.{spent}"
+    )
 
 
 def _figure(estimate: Estimate | None, form: str = ".2f") -> str:
     return with_interval(estimate, form, named=False) if estimate else ""
+
+
+def _agreement(calibration: Calibration, estimate: Estimate | None) -> str:
+    """In the finding's own form."""
+    return _figure(estimate, ".2f" if calibration.labels == "numeric" else ".0%")
 
 
 def _cost(usage: Usage) -> str:
@@ -78,11 +92,11 @@ def _cost(usage: Usage) -> str:
 
 def _comparison(calibration: Calibration) -> Section:
     def row(one: Candidate) -> tuple[str, ...]:
-        figures = _figure(one.estimate), _figure(one.behind_best)
+        figures = (_agreement(calibration, each) for each in (one.estimate, one.behind_best))
         return one.name, one.status, *figures, _cost(one.usage)
 
     if calibration.comparison:
-        metric = calibration.finding.metric.replace("_", " ").capitalize()
+        metric = "Rank correlation" if calibration.labels == "numeric" else "Agreement"
         header = "Judge", "Finding", metric, "Behind the best", "Cost"
         yield table(header, map(row, calibration.comparison))
         for one in (each for each in calibration.comparison if each.against):
@@ -102,15 +116,15 @@ def _criteria(calibration: Calibration) -> Section:
             short_id(one.id) + " (code)" * one.checked,
             one.agreement.n,
             _figure(one.agreement, ".0%"),
-            f"{one.uncalibrated:.0%}",
             f"{one.baseline:.0%}",
             f"{one.missed} of {one.broken}",
             one.false_alarms,
         )
         for one in calibration.by_criterion
+        if one.agreement.value < 1
     ]
     if rows:
-        header = "Criterion", "Labels", "Agreement", "Before", "Guessing", "Missed", "False alarms"
+        header = "Rule", "Labels", "Agreement", "Guessing", "Missed", "False alarms"
         yield table(header, rows[:_CRITERIA])
     if more := len(rows[_CRITERIA:]):
         yield plain(f"And {more:,} more, which agree no less.")
@@ -140,6 +154,8 @@ def _rewards(calibration: Calibration) -> Section:
 
 
 def _disagreements(calibration: Calibration) -> Section:
+    verdicts = calibration.labels != "numeric"
+
     def cells(row: Disagreement) -> tuple[object, ...]:
         passes = row.label == calibration.rubric.higher_is_better
         label = ("pass" if passes else "fail") if calibration.labels == "boolean" else row.label
@@ -150,43 +166,44 @@ def _disagreements(calibration: Calibration) -> Section:
         if rule:
             where += f"\n  {short_id(rule)}"
         text = excerpt(" | ".join(row.responses), 40)
-        return where, label, row.verdict or "", f"{row.score:.3g}", text
+        return where, label, *[row.verdict] * verdicts, f"{row.score:.3g}", text
 
     wrong = calibration.disagreements
     if shown := [row for place, row in enumerate(wrong) if place < _WORST or row.reasons]:
-        score = "P(A)" if calibration.labels == "pairwise" else "Score"
-        score = "P(kept)" if calibration.rule.per_criterion else score
-        yield table(("Row", "Label", "Judge", score, "Response"), map(cells, shown))
+        score = "Chance of A" if calibration.labels == "pairwise" else "Score"
+        score = "Chance kept" if calibration.rule.per_criterion else score
+        yield table(("Row", "Label", *["Judge"] * verdicts, score, "Response"), map(cells, shown))
     for row in shown:
         yield from (plain(f"{row.id}: {' '.join(reason.split())}") for reason in row.reasons)
     if more := len(wrong) - len(shown):
         yield plain(f"And {more:,} more.")
+    if shown and calibration.labels == "boolean":
+        yield plain("Each row is tested by a threshold set without it, not quite the one above.")
 
 
 def _teaching(calibration: Calibration) -> Section:
     if teaching := calibration.teaching:
         figures = {"Taught": teaching.taught, "Untaught": teaching.untaught}
         figures |= {f"{name.title()} alone": found for name, found in teaching.shortcuts.items()}
-        yield table(None, [(name, _figure(found)) for name, found in figures.items()])
+        yield table(None, [(name, _agreement(calibration, e)) for name, e in figures.items()])
         kept = "What was learned is kept, and gives every score here."
         yield plain(f"{teaching.message} {kept if teaching.kept else 'Nothing learned is kept.'}")
 
 
 def _threshold(calibration: Calibration) -> Section:
-    if calibration.errors and calibration.rule.threshold is not None:
-        side = "at least" if calibration.rubric.higher_is_better else "below"
-        what = "turn" if calibration.unit == "conversation" else "response"
-        yield plain(
-            calibration.criteria_rule
-            or f"A {what} passes with a score {side} {calibration.rule.threshold:.4g}."
-        )
-        found = dict(calibration.errors)
-        rows = [
-            (name.format(units=_UNITS[calibration.unit]), _figure(found[key], ".1%"))
-            for key, name in _ERRORS.items()
-            if found[key]
-        ]
-        yield table(None, rows)
+    if (errors := calibration.errors) and (sentence := threshold_sentence(calibration)):
+        yield plain(sentence)
+        rates = {
+            "Violations caught": errors.recall,
+            "Fails that are violations": errors.precision,
+            f"Clean {_UNITS[calibration.unit]} failed": errors.false_fail,
+        }
+        causes = {
+            "  whatever their score": errors.false_veto,
+            "  as critical": errors.false_critical,
+        }
+        rates |= {name: rate for name, rate in causes.items() if rate.value}
+        yield table(None, [(name, _figure(rate, ".1%")) for name, rate in rates.items() if rate])
 
 
 def _promise(calibration: Calibration) -> Section:

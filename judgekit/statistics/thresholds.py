@@ -56,7 +56,7 @@ def sweep(violations: Floats, scores: Floats, vetoed: Flags, *, high_fails: bool
 
 
 def choose_threshold(
-    options: Sweep, *, min_precision: float | None = None, min_recall: float | None = None
+    options: Sweep, min_precision: float | None = None, min_recall: float | None = None
 ) -> tuple[float, bool]:
     """The threshold, and whether it meets the goals. If none does, it is the best balanced one.
 

@@ -71,7 +71,7 @@ def test_in_a_pair_a_reply_earns_its_chance_against_the_rows_own():
     assert (found.rewards.pairs, earned["stock_apology"]) == (True, 0.5)
 
 
-@pytest.mark.parametrize("option", [{"teach": True}, {"min_recall": 0.9}])
+@pytest.mark.parametrize("option", [{"teach": True}, {"min_recall": 0.9}, {"turns": "each"}])
 def test_an_option_that_needs_labels_is_refused_without_them(option):
     with pytest.raises(InputError, match="does nothing without labels"):
         judgekit.calibrate("checklist", ROWS, judge=gullible(), audit=True, **option)

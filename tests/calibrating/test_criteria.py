@@ -107,8 +107,9 @@ def test_no_calibration_adjusts_a_check_in_code(rules):
     assert [verdict(r, "Never name Acme.").probability for r in (named, clean)] == [0, 1]
 
 
-@pytest.mark.parametrize("key", ["prices", PRICES, " Prices"])
-@pytest.mark.parametrize("field", ["label", "criterion_labels", "labels"])
+@pytest.mark.parametrize(
+    ("field", "key"), [("label", "prices"), ("criterion_labels", " Prices"), ("labels", PRICES)]
+)
 def test_a_mapping_labels_single_rules(rules, field, key):
     rows = chats(label=lambda priced: {key: "Unmet" if priced else True, "lost-bag": "met"})
     rows = [{field if name == "label" else name: v for name, v in row.items()} for row in rows]

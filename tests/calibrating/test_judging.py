@@ -122,6 +122,19 @@ def test_a_starter_set_is_found_by_name_and_narrowed_to_the_trait_asked_for():
         judgekit.calibrate("trait", "persona-devv", judge=judge)
 
 
+def test_the_true_rate_is_that_of_the_trait_that_was_labelled():
+    judge, lenient = reading_judge(), {"min_coherence": 0}
+    options = {"judge": judge, "variables": lenient | {"trait": "rudeness"}}
+    rude = [row | {"trait": "rudeness"} for row in golden_rows(20, 20)]
+    other = [{"prompt": f"Q{n}", "response": "worth 99", "trait": "flattery"} for n in range(10)]
+    results = judgekit.score("trait", unlabelled(rude) + other, judge=judge, variables=lenient)
+    found = judgekit.calibrate("trait", rude[:10], population=results, **options)
+    assert (found.true_rate.judged_rows, found.true_rate.judge_only) == (20, 0.5)
+    assert "--population: Rows about another trait are left out: 10." in found.notes
+    with pytest.raises(InputError, match=r"about .*rudeness.* population about .*flattery"):
+        judgekit.calibrate("trait", rude[:10], population=list(results)[20:], **options)
+
+
 def reviewed(tmp_path, random, flagged):
     rubric, rows = write_rubric(), golden_rows(80, 6)
     results = judgekit.score(rubric, unlabelled(rows), judge=reading_judge())

@@ -76,7 +76,7 @@ def test_a_calibration_that_is_worse_than_none_says_so_first():
     rows = [{"prompt": f"Q{s}", "response": f"worth {s}", "label": s >= 50} for s in scores]
     found = judgekit.calibrate(write_rubric(), rows, judge=reading_judge())
     assert found.finding.message.startswith(
-        "This calibration does worse than none. Balanced accuracy is 1.00 without it, and 0.90 with"
+        "This calibration does worse than none. Agreement is 100% without it, and 90% with it."
     )
     better = judgekit.calibrate(write_rubric(), golden_rows(60, 6), judge=reading_judge())
     assert better.finding.message.startswith("The judge is fit")

@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -58,6 +59,19 @@ def test_figures_that_nobody_asked_for_are_left_to_the_report(tmp_path):
     for part in ("kappa", "Another 100 labels"):
         assert part in (tmp_path / "r.html").read_text(encoding="utf-8")
         assert part not in shown
+    assert "whatever their score" not in shown  # No row was vetoed.
+    assert shown.endswith("judgekit report c.json\n")
+
+
+@pytest.mark.parametrize("skill", [0, 2, 4])
+def test_no_word_needs_the_glossary(tmp_path, skill):
+    glossary = (Path(__file__).parents[2] / "docs/glossary.md").read_text(encoding="utf-8")
+    words = re.findall(r"^\| ([\w -]+) \|", glossary.lower(), re.MULTILINE)[1:]
+    done = calibrate(tmp_path, golden_rows(60, skill), "--target-agreement", "0.8")
+    shown = " ".join(done.stdout.lower().split())
+    assert "veto" in words
+    assert [word for word in words if re.search(rf"\b{word}", shown)] == []
+    assert "save it with --out" in shown
 
 
 def test_a_served_judge_is_calibrated_and_then_escalates_what_it_is_unsure_of(tmp_path):

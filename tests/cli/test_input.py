@@ -137,7 +137,7 @@ def test_a_pair_labelled_by_number_is_calibrated(judge):
         for n in range(4)
     ]
     done = judge("calibrate pair.jinja --map prompt=input", *rows)
-    assert "Balanced accuracy is 1.00" in done.output
+    assert "Agreement with the labels is 100%" in done.output
     assert done.stderr.count("response from 'output_1', 'output_2'; no context; label from") == 1
 
 

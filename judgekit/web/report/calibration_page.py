@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from judgekit.calibration.model import Calibration
+from judgekit.calibration.model import Calibration, threshold_sentence
 from judgekit.statistics.intervals import Estimate
 from judgekit.web.report.charts import Axis, Chart, Guide, Point, Series, share_axis
 from judgekit.web.report.mistakes import count_mistakes, mistakes
@@ -67,7 +67,7 @@ def _findings_page(calibration: Calibration, wrong: int) -> Page:
             "c": calibration,
             "headline": headline,
             "lede": lede,
-            "threshold": _threshold_sentence(calibration),
+            "threshold": threshold_sentence(calibration),
             "wrong": wrong,
             "is_rate": calibration.finding.metric == "balanced_accuracy",
             "tiles": list(_tiles(calibration)) if calibration.counts.rows else [],
@@ -75,16 +75,6 @@ def _findings_page(calibration: Calibration, wrong: int) -> Page:
             "curves": [chart for chart in curves if chart],
         },
     )
-
-
-def _threshold_sentence(c: Calibration) -> str | None:
-    if (cut := c.rule.threshold) is None or c.criteria_rule:
-        return c.criteria_rule
-    what = "A turn" if c.unit == "conversation" else "A response"
-    high, low = ("passes", "fails") if c.rubric.higher_is_better else ("fails", "passes")
-    scale = ", on a scale from {:g} to {:g}".format(*c.rubric.scale) if c.rubric.scale else ""
-    vetoes = " A rule's veto fails it at any score." * bool(c.errors and c.errors.false_veto.value)
-    return f"{what} {high} with a score of {cut:g} or more, and {low} below that{scale}.{vetoes}"
 
 
 def _tiles(c: Calibration) -> Iterator[Tile]:
