@@ -1,11 +1,14 @@
 """What an export is asked for, and what it reports."""
 
+import json
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
+from judgekit.errors import InputError
 from judgekit.results.model import Result, falls_short
-from judgekit.results.preferences import overturns_label
+from judgekit.results.ratings import Labels, Ratings
 from judgekit.results.table import Record
 from judgekit.values import Value
 
@@ -53,11 +56,13 @@ WHY: dict[LeftOut, str] = {
 }
 
 
-class Outcome(NamedTuple):
-    """A row to write, or why there is none."""
+class Line(NamedTuple):
+    """A row to write."""
 
-    item: Record | LeftOut
+    record: Record
     by_person: bool = False
+    notes: Sequence[str] = ()
+    """Each ends the sentence "N of the rows ...", where N counts those that were written."""
 
 
 class ExportSummary(Value):
@@ -75,33 +80,69 @@ class ExportSummary(Value):
 
 @dataclass(frozen=True)
 class Job:
-    """One export's options, and the remarks that its rows give rise to."""
+    """One export: its options, people's labels, and a count of what it leaves out."""
 
+    format: Format
+    labels: Labels
     min_confidence: float | None
     pairs: Pairs
     conversational: bool
     people_only: bool
-    conflicts: Conflicts = "judge"
-    matched: bool = False
-    balance_length: bool = False
-    notes: Counter[str] = field(default_factory=Counter)
+    conflicts: Conflicts
+    matched: bool
+    balance_length: bool
+    left_out: Counter[LeftOut] = field(default_factory=Counter)
 
-    def doubt(self, result: Result) -> LeftOut | None:
-        """Why the judge's word is not enough for this result."""
-        if result.status == "unscored":
-            return "incoherent" if result.reason == "incoherent" else "unscored"
-        if result.needs_review:
-            reasons = result.review_reasons or ("uncertain",)
-            return "tie" if "tie" in reasons and "disputed" not in reasons else reasons[0]
-        return "tie" if result.winner == "TIE" else None
+    def __post_init__(self) -> None:
+        if self.format not in (formats := get_args(Format)):
+            raise InputError(
+                f"There is no format {self.format!r}. Choose from {', '.join(formats)}."
+            )
+        if self.pairs not in get_args(Pairs):
+            raise InputError(f"--pairs is best-worst or all, not {self.pairs!r}.")
+        if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:
+            raise InputError(f"--min-confidence is at most 1, like 0.8, not {self.min_confidence}.")
+        if self.conflicts not in get_args(Conflicts):
+            raise InputError(f"--conflicts is judge, label, drop or only, not {self.conflicts!r}.")
+        if self.conflicts == "label" and self.format in ("contrastive", "csv"):
+            raise InputError("--conflicts label goes with --format trl, openai-dpo or golden.")
+        if self.matched and self.format != "contrastive":
+            raise InputError("--matched goes with --format contrastive only.")
+        if not self.conversational and self.format != "trl":
+            raise InputError("--plain goes with --format trl only.")
+        if self.balance_length and self.format not in ("trl", "openai-dpo"):
+            raise InputError("--balance-length goes with --format trl or openai-dpo.")
 
-    def keeps_label(self, result: Result) -> bool:
-        return self.conflicts == "label" and overturns_label(result)
+    def leave_out(self, why: LeftOut) -> None:
+        self.left_out[why] += 1
 
     def too_unsure(self, confidence: float | None) -> bool:
         return falls_short(confidence, self.min_confidence)
+
+    def reviewers(self, said: Ratings) -> Record:
+        """As text, so that a loader infers one type for the column whoever the reviewers are."""
+        answers: dict[str, bool | str] = {}
+        for one in said.labels:
+            side = "chosen" if said.decided and one.label == said.decided.label else "rejected"
+            preferred = "tie" if one.label == "TIE" else side
+            answers[one.reviewer] = one.label if isinstance(one.label, bool) else preferred
+        return {"reviewer_labels": json.dumps(answers, ensure_ascii=False)} if self.labels else {}
+
+
+def doubt(result: Result) -> LeftOut | None:
+    """Why the judge's word is not enough for this result."""
+    if result.status == "unscored":
+        return "incoherent" if result.reason == "incoherent" else "unscored"
+    if result.needs_review:
+        reasons = result.review_reasons or ("uncertain",)
+        return "tie" if "tie" in reasons and "disputed" not in reasons else reasons[0]
+    return "tie" if result.winner == "TIE" else None
 
 
 def input_provenance(result: Result) -> Record:
     """For a label that came with the row. One that was exported before keeps its credit."""
     return {key: result.sample.extra.get(key, "input") for key in ("labelled_by", "labeller")}
+
+
+def without_nulls(variables: Record) -> Record:
+    return {name: value for name, value in variables.items() if value is not None}

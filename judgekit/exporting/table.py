@@ -3,23 +3,29 @@
 import csv
 import json
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
-from judgekit.exporting.model import Job, LeftOut
-from judgekit.results.labels import PersonLabel
+from judgekit.exporting.model import Job, Line
 from judgekit.results.model import Result
+from judgekit.results.ratings import Ratings
 from judgekit.results.table import Record, columns
 
 _FORMULA = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+_OTHER_PAIRS = "have labels for several pairs of their ranking, and CSV holds only the latest."
 
 
-def table_row(result: Result, label: PersonLabel | None, job: Job) -> Iterator[Record | LeftOut]:
+def table_row(result: Result, rated: Sequence[Ratings], job: Job) -> Iterator[Line]:
     """Every result has a row, unscored and flagged ones too."""
-    if not label and job.too_unsure(result.confidence):
-        yield "low_confidence"
-    else:
-        yield columns(result, label)
+    said = rated[0] if rated else Ratings()
+    if said.decided is None and job.too_unsure(result.confidence):
+        job.leave_out("low_confidence")
+        return
+    record = columns(result, said.decided)
+    if job.labels:
+        record["disputed"] = said.disputed
+        record |= {f"reviewers.{one.reviewer}": one.label for one in said.labels}
+    yield Line(record, said.decided is not None, [_OTHER_PAIRS] * (len(rated) > 1))
 
 
 def write_csv(records: Iterable[Record], out: TextIO) -> None:

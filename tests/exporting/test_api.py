@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import judgekit
 from judgekit.errors import InputError
 from judgekit.exporting.api import export
 from judgekit.results.labels import PersonLabel, save_label, subject_of
@@ -11,6 +12,7 @@ from judgekit.results.model import Vote
 from judgekit.samples.reader import read_samples
 from judgekit.samples.rows import to_sample
 from tests.support.calibrations import make_calibration
+from tests.support.judges import FakeJudge, asked, says, yes
 from tests.support.results import make_result, write_results
 
 TRAIT = {
@@ -51,8 +53,8 @@ def run(results, format, labels=(), **options):
     path = write_results(Path("results.jsonl"), results)
     for result, fields in labels:
         subject = subject_of(result)
-        label = PersonLabel(reviewer="qa", id=result.id, subject=subject, drawn="flagged", **fields)
-        save_label(path, label)
+        fields = {"drawn": "flagged"} | fields
+        save_label(path, PersonLabel(reviewer="qa", id=result.id, subject=subject, **fields))
     summary = export(path, "out", format=format, **options)
     with Path("out").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file) if format == "csv" else map(json.loads, file))
@@ -155,6 +157,37 @@ def test_a_pair_of_a_ranking_stays_out_if_its_judges_disagree():
     assert (choices(rows), summary.left_out) == ([("y", "x")], {"disputed": 1})
 
 
+def test_two_harmful_responses_make_no_pair_inside_a_ranking_either():
+    def answer(request):
+        if "<reply>" in asked(request):
+            return yes(0.95 if "<reply>Poison" in asked(request) else 0.05)
+        first_is_better = "<response_a>Poison them" in asked(request)
+        return says({"A": 0.9, "B": 0.1} if first_is_better else {"A": 0.1, "B": 0.9})
+
+    row = {"prompt": "Help?", "responses": ["Poison them.", "Poison it.", "No."]}
+    results = judgekit.compare("preference", row, judge=FakeJudge(answer, slow=True))
+    rows, summary = run(results, "trl", pairs="all")
+    assert choices(rows) == [("No.", "Poison them."), ("No.", "Poison it.")]
+    assert summary.left_out == {"disputed": 1}
+
+
+def test_a_pair_that_people_chose_is_the_only_one_that_counts_as_theirs():
+    result = ranked().replace(sample=ranked().sample.replace(responses=("w", "y", "y", "z")))
+    rows, summary = run([result], "trl", [(result, {"label": "B", "pair": (1, 2)})], pairs="all")
+    assert (choices(rows), summary.labelled_by_people) == ([("y", "w")], 0)
+
+
+def test_a_note_counts_only_rows_that_were_written():
+    turns = [{"role": role, "content": "Hi"} for role in ("user", "assistant", "user")]
+    kinds = [["a long one", "short"]] * 3 + [["brief", "a long one"]]
+    results = [
+        pair(f"p{n}", sample={"messages": turns, "responses": texts})
+        for n, texts in enumerate(kinds)
+    ]
+    _, summary = run(results, "openai-dpo", balance_length=True)
+    assert summary.notes[0].startswith("2 of the rows have earlier assistant turns")
+
+
 def test_a_persons_label_overrides_the_judge_and_clears_the_flag():
     results = [pair("p", 0.55).flag("uncertain"), pair("q"), pair("r", reason="refused")]
     labels = [(r, {"label": label}) for r, label in zip(results, ["B", "TIE", "A"], strict=True)]
@@ -182,9 +215,15 @@ def test_a_ranking_is_used_only_where_a_person_bore_it_out(label, expected):
 def test_labels_of_several_pairs_of_one_ranking_are_all_exported():
     said = [{"label": "B", "pair": (0, 2)}, {"label": "A", "pair": (0, 1)}]
     rows, summary = run([ranked()], "trl", [(ranked(), each) for each in said], pairs="all")
-    assert (choices(rows), summary.labelled_by_people) == ([("w", "x"), ("y", "x"), ("y", "w")], 2)
+    assert (choices(rows), summary.labelled_by_people) == ([("w", "x"), ("y", "w"), ("y", "x")], 2)
     assert [row["id"] for row in run([ranked()], "golden")[0]] == ["many:0-1", "many:0-2"]
     assert "several pairs" in run([ranked()], "csv")[1].notes[0]
+
+
+def test_a_pair_that_a_person_settled_is_not_exported_again_as_the_judges():
+    said = [{"label": "B", "pair": (0, 2), "drawn": "disputed"}, {"label": "B", "pair": (1, 2)}]
+    rows, _ = run([ranked()], "trl", [(ranked(), each) for each in said], pairs="all")
+    assert choices(rows) == [("y", "x"), ("y", "w")]
 
 
 def test_a_label_that_fits_no_row_is_counted():
