@@ -19,7 +19,7 @@ _SHOWN, _RULES_SHOWN = 10, 50
 
 _LIMITS = (
     click.option(
-        "--min-pass-rate", type=float, help="The share of rows that must pass, like 0.95."
+        "--min-pass-rate", type=float, metavar="SHARE", help="Of rows that must pass, like 0.95."
     ),
     click.option(
         "--baseline",
@@ -113,16 +113,9 @@ def _print(report: GateReport) -> None:
     show(table(None, words.facts(report)))
     for note in report.notes:
         show(plain(note, "yellow"))
-    rules = [words.rule_cells(rule, rule.id) for rule in words.rules_of(report)]
-    _section("Rules", words.rule_header(report), rules, _RULES_SHOWN)
-    if report.baseline:
-        measures = [words.change_cells(change) for change in report.baseline.measures]
-        _section("Against the baseline", words.CHANGE_HEADER, measures)
-        # Long names leave no room for the last column.
-        dimensions = [words.change_cells(c)[:-1] for c in words.worse_dimensions(report)]
-        _section("Dimensions that got worse", words.CHANGE_HEADER[:-1], dimensions)
-        rows = [words.row_cells(row) for row in report.baseline.worse]
-        _section("Rows that got worse", ("Row", "Baseline", "Now"), rows)
+    _section(*words.rules_table(report, lambda rule: rule.id), _RULES_SHOWN)
+    for each in words.baseline_tables(report.baseline, narrow=True) if report.baseline else ():
+        _section(*each)
     failures = [
         ["\n  ".join([f.headline, *map(excerpt, (*f.reasons[:2], f'"{f.quote}"'))])]
         for f in report.failures

@@ -9,7 +9,7 @@ from judgekit.errors import InputError
 from judgekit.files import PathLike
 from judgekit.gating.false_block import false_block, length_of
 from judgekit.gating.model import GateCheck, GateReport
-from judgekit.gating.words import comparison_notes, describe_comparison, listed, percent
+from judgekit.gating.words import ANSWERS, comparison_notes, describe_changes, listed, percent
 from judgekit.results.baseline import Baseline, BaselineComparison, RowChange
 from judgekit.results.files import ResultSource
 from judgekit.results.findings import Finding, finding, require_scores
@@ -222,8 +222,8 @@ def _baseline_checks(comparison: BaselineComparison) -> Iterator[GateCheck]:
         f"{' that still apply' * bool(comparison.retired)} are here.",
     )
     if comparison.paired:
-        passed, message = comparison.answer != "worse", describe_comparison(comparison)
-        yield GateCheck(name="regression", passed=passed, message=message)
+        message = f"{ANSWERS[comparison.answer]}. {describe_changes(comparison)}".strip()
+        yield GateCheck(name="regression", passed=comparison.answer != "worse", message=message)
 
 
 def _notes(

@@ -14,7 +14,7 @@ from judgekit.results.row import Row
 def length_of(row: Row) -> tuple[int, int]:
     """A row's count of turns, and how many of them may fail."""
     rolled_up = (row.result.verdict or {}) if row.result.kind == "rollup" else {}
-    return rolled_up.get("turns") or 1, rolled_up.get("allowed_failures") or 0
+    return rolled_up.get("turns") or 1, row.result.allowed_failures
 
 
 def false_block(

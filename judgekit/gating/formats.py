@@ -1,23 +1,19 @@
 """A gate's report as JUnit XML and as Markdown. Users' text is markup in neither."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from judgekit.gating.model import GateReport
 from judgekit.gating.words import (
-    CHANGE_HEADER,
-    change_cells,
+    Table,
+    baseline_tables,
     facts,
-    row_cells,
     rule_answer,
-    rule_cells,
     rule_counts,
-    rule_header,
     rules_of,
-    worse_dimensions,
+    rules_table,
 )
-from judgekit.results.findings import Finding
 from judgekit.results.rules import RuleChange
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -79,10 +75,10 @@ def to_markdown(report: GateReport) -> str:
 
 def _rules(report: GateReport, room: int) -> Iterator[str]:
     """A line for each, with shorter words where there are many."""
-    rules = rules_of(report)
-    longest = min(max(room // max(len(rules), 1) - _SHORTEST_RULE, _SHORTEST_RULE), _CELL)
-    rows = [rule_cells(rule, f"{rule.id}: {rule.text}") for rule in rules]
-    return _table("Rules", rule_header(report), rows, room // (longest + _SHORTEST_RULE), longest)
+    each = room // max(len(rules_of(report)), 1)
+    longest = min(max(each - _SHORTEST_RULE, _SHORTEST_RULE), _CELL)
+    table = rules_table(report, lambda rule: f"{rule.id}: {rule.text}")
+    return _table(table, room // (longest + _SHORTEST_RULE), longest)
 
 
 def _opening(report: GateReport) -> Iterator[str]:
@@ -93,29 +89,14 @@ def _opening(report: GateReport) -> Iterator[str]:
 
 
 def _details(report: GateReport) -> Iterator[str]:
-    if report.baseline:
-        measures, dimensions = report.baseline.measures, worse_dimensions(report)
-        yield from _table("Against the baseline", CHANGE_HEADER, list(map(change_cells, measures)))
-        yield from _table(
-            "Dimensions that got worse", CHANGE_HEADER, list(map(change_cells, dimensions))
-        )
-        worse = list(map(row_cells, report.baseline.worse))
-        yield from _table("Rows that got worse", ("Row", "Baseline", "Now"), worse)
-    failures = list(map(_finding_cells, report.failures))
-    yield from _table("Rows that did not pass", ("Row", "Why", "Evidence"), failures)
+    for table in baseline_tables(report.baseline) if report.baseline else ():
+        yield from _table(table)
+    failures = [(one.headline, "; ".join(one.reasons), one.quote) for one in report.failures]
+    yield from _table(("Rows that did not pass", ("Row", "Why", "Evidence"), failures))
 
 
-def _finding_cells(finding: Finding) -> tuple[str, str, str]:
-    return finding.headline, "; ".join(finding.reasons), finding.quote
-
-
-def _table(
-    title: str,
-    header: Sequence[str],
-    rows: Sequence[Iterable[str]],
-    most: int = _ROWS,
-    longest: int = _CELL,
-) -> Iterator[str]:
+def _table(table: Table, most: int = _ROWS, longest: int = _CELL) -> Iterator[str]:
+    title, header, rows = table
     if not rows:
         return
     yield f"### {title}"

@@ -18,7 +18,8 @@ from judgekit.results.findings import require_scores
 from judgekit.results.model import Result
 from judgekit.results.row import Grade
 from judgekit.results.stored import StoredRun
-from judgekit.values import near_miss
+from judgekit.samples.fields import MISSING, lookup
+from judgekit.values import did_you_mean
 
 TIME_FIELDS = ("timestamp", "created_at", "started_at", "created", "datetime", "date", "time")
 FieldValue = str | float | None
@@ -93,12 +94,9 @@ class Timeline:
             )
 
     def _refuse_field(self, name: str) -> None:
-        guess = near_miss(name.lower(), self.field_names - {name.lower()})
-        known = ", ".join(sorted(self.field_names)[:20])
-        raise InputError(
-            f"No row has a value for {name}. "
-            + (f"Did you mean {guess}?" if guess else f"The fields are {known}.")
-        )
+        known = f"The fields are {', '.join(sorted(self.field_names)[:20])}."
+        advice = did_you_mean(name.lower(), self.field_names - {name.lower()}, known)
+        raise InputError(f"No row has a value for {name}.{advice}")
 
 
 def check_period(every: str | int) -> str:
@@ -169,20 +167,9 @@ def _row_fields(result: Result) -> dict[str, Any]:
     return {"turns": turns, "judge": result.judge.model} | own
 
 
-def _lookup(fields: Mapping[str, Any], path: str) -> Any:
-    """A field, in any letter case, by a dotted path whose keys may themselves hold dots."""
-    path = path.lower()
-    for name, value in fields.items():
-        if name.lower() == path:
-            return value
-        nested = isinstance(value, dict) and path.startswith(f"{name.lower()}.")
-        if nested and (found := _lookup(value, path[len(name) + 1 :])) is not None:
-            return found
-    return None
-
-
 def _field_value(fields: Mapping[str, Any], path: str) -> FieldValue:
-    value = _lookup(fields, path)
+    if (value := lookup(fields, path)) is MISSING:
+        return None
     if isinstance(value, str):
         return value.strip() or None
     if isinstance(value, bool | list | dict):
@@ -193,8 +180,8 @@ def _field_value(fields: Mapping[str, Any], path: str) -> FieldValue:
 def _own_time(id: str, fields: Mapping[str, Any], time_field: str | None) -> datetime | None:
     """ISO 8601 or Unix time, and UTC where no zone is given."""
     for name in (time_field,) if time_field else TIME_FIELDS:
-        value = _lookup(fields, name) if time_field else fields.get(name)
-        if value is None or value == "":
+        value = lookup(fields, name) if time_field else fields.get(name)
+        if value is MISSING or value is None or value == "":
             continue
         with suppress(ValidationError, OverflowError):
             time = _TIME.validate_python(value.strip() if isinstance(value, str) else value)

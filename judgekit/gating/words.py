@@ -1,6 +1,6 @@
 """A gate's figures in words, shared by the terminal, Markdown and JUnit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from judgekit.gating.model import GateReport
 from judgekit.results.baseline import BaselineComparison, RowChange
@@ -8,6 +8,9 @@ from judgekit.results.changes import Answer, Change
 from judgekit.results.rules import RuleAnswer, RuleChange
 from judgekit.results.totals import CriterionTotals
 from judgekit.statistics.formatting import span, with_interval
+
+Table = tuple[str, Sequence[str], Sequence[Sequence[str]]]
+"""A title, a header and rows."""
 
 CHANGE_HEADER = ("Measure", "Baseline", "Now", "Change (95% interval)", "p", "Detectable")
 
@@ -53,10 +56,6 @@ def percent(share: float, apart_from: float | None = None) -> str:
 def listed(ids: Sequence[str], most: int = 5) -> str:
     more = f" and {len(ids) - most:,} more" if len(ids) > most else ""
     return ", ".join(ids[:most]) + more
-
-
-def describe_comparison(comparison: BaselineComparison) -> str:
-    return f"{ANSWERS[comparison.answer]}. {describe_changes(comparison)}".strip()
 
 
 def describe_changes(comparison: BaselineComparison) -> str:
@@ -129,15 +128,22 @@ def rule_counts(rule: RuleChange) -> str:
     return rule.after.describe() if rule.after else "not in this run"
 
 
-def rule_header(report: GateReport) -> tuple[str, ...]:
+def rules_table(report: GateReport, name: Callable[[RuleChange], str]) -> Table:
     counts = ("Broken before", "Broken now") if report.baseline else ("Broken",)
-    return "Rule", *counts, "Answer"
+    rows = [
+        (name(r), *[breaks(r.before)] * bool(report.baseline), breaks(r.after), rule_answer(r))
+        for r in rules_of(report)
+    ]
+    return "Rules", ("Rule", *counts, "Answer"), rows
 
 
-def rule_cells(rule: RuleChange, name: str) -> tuple[str, ...]:
-    """One row under `rule_header`."""
-    before = (breaks(rule.before),) if rule.answer else ()
-    return name, *before, breaks(rule.after), rule_answer(rule)
+def baseline_tables(comparison: BaselineComparison, *, narrow: bool = False) -> Iterator[Table]:
+    """In a `narrow` place, the long names of dimensions leave no room for their last column."""
+    yield "Against the baseline", CHANGE_HEADER, list(map(change_cells, comparison.measures))
+    end = -1 if narrow else None
+    worse = [change_cells(one)[:end] for one in comparison.dimensions if _worth_a_look(one)]
+    yield "Dimensions that got worse", CHANGE_HEADER[:end], worse
+    yield "Rows that got worse", ("Row", "Baseline", "Now"), list(map(_row_cells, comparison.worse))
 
 
 def _describe(change: Change) -> str:
@@ -165,7 +171,7 @@ def change_cells(change: Change) -> tuple[str, str, str, str, str, str]:
     )
 
 
-def row_cells(row: RowChange) -> tuple[str, str, str]:
+def _row_cells(row: RowChange) -> tuple[str, str, str]:
     before, after = (row.passed_before, row.score_before), (row.passed_after, row.score_after)
     turns, how = row.newly_failing_turns, "worse at" if row.passed_after is None else "now failing"
     named = f", {how} turn{'s' * (len(turns) > 1)} {listed(list(map(str, turns)))}"
@@ -173,14 +179,10 @@ def row_cells(row: RowChange) -> tuple[str, str, str]:
     return row.id, _state(*before), _state(*after) + (named if turns else "") + broken
 
 
-def worse_dimensions(report: GateReport) -> list[Change]:
-    """Those that fell significantly, or by enough of what is detectable to be worth a look."""
-
-    def worse(change: Change) -> bool:
-        fall = (change.before - change.after) * (1 if change.higher_is_better else -1)
-        return change.regressed or fall > max(0.005, (change.detectable or 0) / 3)
-
-    return list(filter(worse, report.baseline.dimensions if report.baseline else ()))
+def _worth_a_look(change: Change) -> bool:
+    """It fell significantly, or by a fair part of what is detectable."""
+    fall = (change.before - change.after) * (1 if change.higher_is_better else -1)
+    return change.regressed or fall > max(0.005, (change.detectable or 0) / 3)
 
 
 def facts(report: GateReport) -> Iterator[tuple[str, str]]:

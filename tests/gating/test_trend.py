@@ -136,6 +136,11 @@ def test_results_break_down_by_nested_fields_and_by_ranges_of_numbers():
     assert [s.name for s in by["n"]] == [f"{n} to {n + 19}" for n in range(0, 100, 20)]
 
 
+def test_a_field_is_found_inside_a_cell_of_json():
+    results = [make_result(v, passed=True, sample={"meta": f'{{"model": "{v}"}}'}) for v in "ab"]
+    assert [part.name for part in trend(results, by="meta.model").by["meta.model"]] == ["a", "b"]
+
+
 def test_rows_that_name_their_own_trait_can_be_broken_down_by_it():
     def result(trait, sample):
         rubric = {"name": "trait", "version": "1", "hash": "t", "criterion": {"trait": trait}}
@@ -157,7 +162,7 @@ def test_a_change_of_judge_is_pointed_out():
     [
         ([], {}, "no results"),
         (day(1, 1), {"baseline": []}, "baseline has no"),
-        (day(1, 1, sample={"segment": "a"}), {"by": "segmnt"}, "Did you mean segment"),
+        (day(1, 1, sample={"segment": "a"}), {"by": "segmnt"}, "Did you mean `segment`"),
         (day(1, 1), {"time_field": "when"}, "No row has a value for when"),
         (day(1, 1), {"every": "0"}, "--every is"),
         (
