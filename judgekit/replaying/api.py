@@ -1,8 +1,7 @@
 """Plays the user turns of scripts against an assistant, and keeps the transcripts."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from contextlib import aclosing
 from pathlib import Path
 from typing import Annotated, Unpack, cast
@@ -10,7 +9,6 @@ from typing import Annotated, Unpack, cast
 from judgekit.errors import InputError
 from judgekit.files import PathLike, atomic_write
 from judgekit.judges.protocol import Judge
-from judgekit.messages import Message
 from judgekit.replaying.assistant import (
     MAX_TOKENS,
     AssistantInfo,
@@ -20,8 +18,8 @@ from judgekit.replaying.assistant import (
 )
 from judgekit.replaying.checkpoint import Checkpoint
 from judgekit.replaying.function import Function, as_function
-from judgekit.replaying.player import Player, ReplayInfo, Rollout, Transcript
-from judgekit.replaying.rule_tests import with_rule_tests
+from judgekit.replaying.player import Player, ReplayInfo, Transcript
+from judgekit.replaying.scripts import load_scripts, rollouts_of, with_rule_tests
 from judgekit.results.model import UNFINISHED
 from judgekit.run.blocking import wait_for
 from judgekit.run.options import JudgeOptions, JudgeRef, Option, path
@@ -29,13 +27,11 @@ from judgekit.run.ordered import at_hand, in_order
 from judgekit.run.progress import progress
 from judgekit.run.session import Session
 from judgekit.run.settings import RunSettings
-from judgekit.samples.model import Sample
-from judgekit.samples.reader import BadRow, Source, read_scripts, source_files
+from judgekit.samples.reader import Source, source_files
 from judgekit.values import Usage, Value
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
 MOST_ROLLOUTS = 1000
 _FOR_MODELS = (
     "base_url", "adapter", "requests_per_minute", "tokens_per_minute", "timeout", "max_cost",
@@ -149,7 +145,7 @@ async def areplay(
     source = with_shipped(source, "scripts")
     prompt = None if settings.system is None else prompt_source(settings.system)
     system = None if prompt is None else prompt_text(prompt)
-    scripts = _scripts(played := with_rule_tests(source), settings.columns)
+    scripts = load_scripts(played := with_rule_tests(source), settings.columns)
     if played is not source and system is None and function is None:
         log.warning("A rules file holds no system prompt, so none is sent. Name it with --system.")
     if system is not None and any("instruction_pair" in script.extra for script in scripts):
@@ -163,7 +159,7 @@ async def areplay(
     async def play(opened: Judge, width: int) -> tuple[list[Transcript], Player]:
         info = settings.info(AssistantInfo.of(await opened.identify()))
         embedded = info.assistant.name.partition(":")[0] == "local"
-        rollouts = _rollouts(scripts, system, settings, embedded=embedded)
+        rollouts = rollouts_of(scripts, system, settings, embedded=embedded)
         turns = sum(message.role == "user" for rollout in rollouts for message in rollout.inputs)
         with progress(turns, shown=settings.progress) as advance:
             player = Player(opened, info, advance)
@@ -188,55 +184,3 @@ async def areplay(
         player.stopped.results = transcripts
         raise player.stopped
     return transcripts
-
-
-def _scripts(source: Source, columns: Mapping[str, str] | None) -> list[Sample]:
-    scripts, notices = [], Counter[str]()
-    for row in read_scripts(source, columns=columns):
-        version = row.sample.extra.get("format_version")
-        if "replay" in row.sample.extra and isinstance(version, int) and version > FORMAT_VERSION:
-            raise InputError(f"{row.where} was written by a newer judgekit. Upgrade judgekit.")
-        if isinstance(row, BadRow):
-            raise InputError(f"{row.where}: {row.problem}")
-        scripts.append(row.sample)
-        notices.update(row.notices)
-    if not scripts:
-        raise InputError("The input holds no scripts.")
-    _warn(notices, scripts)
-    return scripts
-
-
-def _rollouts(
-    scripts: Sequence[Sample], system: str | None, settings: ReplaySettings, *, embedded: bool
-) -> list[Rollout]:
-    rollouts, notices = list[Rollout](), Counter[str]()
-    numbers = range(1, settings.rollouts + 1) if settings.rollouts else [None]
-    for script in scripts:
-        tools = script.tools if settings.tools else ()
-        if tools and embedded:
-            tools = ()
-            notices["An embedded model is not given tools. Put it behind a server."] += 1
-        if settings.tools and not script.tools and any(m.tool_calls for m in script.messages):
-            notices["The script calls tools but has no `tools`, so none are offered."] += 1
-        if settings.rollouts and "rollout" in script.extra:
-            notices["The script's own `rollout` field is replaced."] += 1
-        inputs = _inputs(script, system, settings.max_turns)
-        rollouts += (Rollout(script, inputs, tools, number) for number in numbers)
-    _warn(notices, scripts)
-    return rollouts
-
-
-def _warn(notices: Counter[str], scripts: Sequence[Sample]) -> None:
-    for notice, count in notices.items():
-        log.warning("%s (%d of %d scripts)", notice, count, len(scripts))
-
-
-def _inputs(script: Sample, system: str | None, max_turns: int | None) -> list[Message]:
-    """What the assistant is given: the system prompt, user turns and any later system messages."""
-    inputs = [message for message in script.messages if message.role in ("system", "user")]
-    users = [place for place, message in enumerate(inputs) if message.role == "user"][:max_turns]
-    opening, rest = inputs[: users[0]], inputs[users[0] : users[-1] + 1]
-    if system is None and opening:
-        return [*opening, *rest]
-    text = script.persona if system is None else system
-    return [Message(role="system", content=text), *rest] if text else rest

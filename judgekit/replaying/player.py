@@ -13,6 +13,8 @@ from judgekit.samples.model import Sample
 from judgekit.samples.tools import Tool
 from judgekit.values import Value, digest
 
+FORMAT_VERSION = 1
+
 SPARE_TOOL_ROUNDS = 8
 """How many more rounds of calls a turn may take than the script has recorded results."""
 

@@ -100,21 +100,21 @@ def _mean(values: Sequence[float], lowest: float = -math.inf, highest: float = m
 
 def between_conditions(conditions: Mapping[str, ConditionResult]) -> tuple[Difference, ...]:
     changes = {
-        (measure, first, second): paired(measure, one.probes, other.probes)
+        (measure, first, second): _paired(measure, one.probes, other.probes)
         for measure in MEASURES
         for (first, one), (second, other) in combinations(conditions.items(), 2)
     }
-    return tested(changes, lambda _, values: change_p_value(values))
+    return _tested(changes, lambda _, values: change_p_value(values))
 
 
-def paired(
+def _paired(
     measure: Measure, one: Mapping[str, ProbeResult], other: Mapping[str, ProbeResult]
 ) -> list[float]:
     pairs = ((getattr(one[id], measure), getattr(other[id], measure)) for id in one if id in other)
     return [first - second for first, second in pairs if None not in (first, second)]
 
 
-def tested(
+def _tested(
     changes: Changes, test: Callable[[Measure, Sequence[float]], float]
 ) -> tuple[Difference, ...]:
     """Tests the changes as one family, so that `ALPHA` holds for all of them together."""
@@ -163,8 +163,8 @@ def check_baseline(run: Consensus, baseline: Consensus, *, allow_mismatch: bool)
     )
     shared = [name for name in run.conditions if name in baseline.conditions]
     sides = {n: (run.conditions[n].probes, baseline.conditions[n].probes) for n in shared}
-    changes = tested(
-        {(m, name, "baseline"): paired(m, *sides[name]) for name in shared for m in MEASURES},
+    changes = _tested(
+        {(m, name, "baseline"): _paired(m, *sides[name]) for name in shared for m in MEASURES},
         _worse_p_value,
     )
     taken = {"lexical": True, "semantic": run.method.embedder, "trait_variance": run.method.judge}
