@@ -20,7 +20,7 @@ from judgekit.run.settings import RunSettings
 @click.option("--prompt", help="The user's turn, for one comparison.")
 @click.option("--response", "responses", multiple=True, help="A candidate. Give two or more.")
 @flags(CompareOptions)
-@out_option
+@out_option("results")
 @flags(CommandOptions, only=["dry_run"])
 @json_option
 def command(

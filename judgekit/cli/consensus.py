@@ -12,6 +12,7 @@ from rich.text import Text
 from judgekit.cli.main import CHECK_FAILED, UNFINISHED, Command
 from judgekit.cli.options import FILE, flags
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
+from judgekit.files import check_outputs
 from judgekit.replaying.consensus import words
 from judgekit.replaying.consensus.api import ConsensusOptions, consensus
 from judgekit.replaying.consensus.model import Consensus, Difference, Mean, Means, Measure
@@ -39,6 +40,8 @@ def command(config: str | None, out: Path | None, as_json: bool, **options: Any)
       judgekit consensus consensus.toml --out run.json
       judgekit consensus --samples samples.jsonl --quick --json
     """
+    if out:  # A served model's samples are not stored, so a refusal afterwards would lose them.
+        check_outputs(out, inputs=filter(None, (config, options["baseline"], options["probes"])))
     run = consensus(config, **options)
     if out:
         run.save(out)

@@ -1,20 +1,28 @@
 """`judgekit export`."""
 
 import sys
+from pathlib import Path
 from typing import Any, get_args
 
 import click
 
 from judgekit.cli.main import Command
+from judgekit.cli.options import out_option
 from judgekit.cli.output import console, json_option, plain, print_json, table
+from judgekit.exporting.api import export
 from judgekit.exporting.model import WHY, Conflicts, ExportSummary, Format, Pairs
 
 
 @click.command("export", cls=Command, first="--format --out --min-confidence")
 @click.argument("results")
-@click.option("--format", type=click.Choice(get_args(Format)), required=True)
-@click.option("--out", metavar="FILE", help="Write here and not to stdout.")
-@click.option("--min-confidence", type=float, help="Leave out verdicts less sure than this.")
+@click.option(
+    "--format",
+    type=click.Choice(get_args(Format)),
+    required=True,
+    help="trl and openai-dpo are preference pairs; golden is labelled rows for `calibrate`.",
+)
+@out_option("rows")
+@click.option("--min-confidence", type=float, metavar="P", help="Leave out less sure verdicts.")
 @click.option("--calibration", metavar="FILE", help="Apply a calibration first.")
 @click.option(
     "--pairs",
@@ -42,7 +50,7 @@ from judgekit.exporting.model import WHY, Conflicts, ExportSummary, Format, Pair
     "(golden's default), drop the row, or write only such rows.",
 )
 @json_option
-def command(results: str, out: str | None, as_json: bool, **options: Any) -> None:
+def command(results: str, out: Path | None, as_json: bool, **options: Any) -> None:
     """Write results as training data, a golden set or CSV.
 
     Ties, unscored and flagged rows stay out of all but CSV. A label from `judgekit review`
@@ -52,8 +60,6 @@ def command(results: str, out: str | None, as_json: bool, **options: Any) -> Non
     Example:
       judgekit export pairs.jsonl --format trl --min-confidence 0.7 --out train.jsonl
     """
-    from judgekit.exporting.api import export
-
     summary = export(results, out or sys.stdout, **options)
     if as_json:
         print_json(summary, stderr=not out)
@@ -61,21 +67,15 @@ def command(results: str, out: str | None, as_json: bool, **options: Any) -> Non
         _print(summary, out)
 
 
-def _print(summary: ExportSummary, out: str | None) -> None:
-    show = console(stderr=True).print
-    rows = f"{summary.written:,} {summary.format} row{'' if summary.written == 1 else 's'}"
-    people = summary.labelled_by_people
-    show(
-        plain(
-            f"Wrote {rows}{f' to {out}' if out else ''}"
-            f"{f', {people:,} labelled by people' if people else ''}. "
-            f"Left out {sum(summary.left_out.values()):,}.",
-            "bold",
-        )
-    )
-    if summary.left_out:
-        show(
-            table(None, ((f"  {n:,}", f"{why}: {WHY[why]}") for why, n in summary.left_out.items()))
-        )
+def _print(summary: ExportSummary, out: Path | None) -> None:
+    show, left_out = console(stderr=True).print, summary.left_out
+    wrote = f"Wrote {summary.written:,} {summary.format} row{'s' * (summary.written != 1)}"
+    if out:
+        wrote += f" to {out}"
+    if summary.labelled_by_people:
+        wrote += f", {summary.labelled_by_people:,} labelled by people"
+    show(plain(f"{wrote}. Left out {sum(left_out.values()):,}.", "bold"))
+    if left_out:
+        show(table(None, ((f"  {n:,}", f"{why}: {WHY[why]}") for why, n in left_out.items())))
     for note in summary.notes:
         show(plain(note, "yellow"))

@@ -69,10 +69,19 @@ def _pair(option: Option, text: str) -> tuple[str, Any]:
 
 variables_option = flags(JudgingOptions, only=["variables"])
 columns_option = flags(JudgingOptions, only=["columns"])
-out_option = click.option("--out", type=FILE, help="Write the results here, and not to stdout.")
 webhook_option = partial(
     click.option, "--webhook", metavar="URL", envvar="JUDGEKIT_WEBHOOK", show_envvar=True
 )
+
+
+def out_option(what: str) -> Callable[[F], F]:
+    """For a command whose data otherwise goes to stdout, which `-` names too."""
+    return click.option(
+        "--out",
+        type=FILE,
+        callback=lambda _, __, path: None if str(path) == "-" else path,
+        help=f"Write the {what} here, and not to stdout.",
+    )
 
 
 def hook_options(command: F) -> F:

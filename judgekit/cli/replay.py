@@ -8,12 +8,14 @@ from typing import Any
 import click
 
 from judgekit.cli.main import UNFINISHED, Command
-from judgekit.cli.options import FILE, flags
+from judgekit.cli.options import flags, out_option
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
 from judgekit.cli.views import usage_facts
 from judgekit.errors import RunStopped
+from judgekit.files import check_outputs
 from judgekit.replaying.api import ReplayOptions, ReplaySummary, Transcripts, replay
-from judgekit.run.options import JUDGE_NAMES
+from judgekit.replaying.assistant import prompt_source
+from judgekit.samples.reader import source_files
 
 _FAILURES_SHOWN = 10
 
@@ -24,10 +26,11 @@ _FAILURES_SHOWN = 10
     "--assistant",
     required=True,
     metavar="MODEL",
-    help=f"Under test: FILE.py:FUNCTION, python:MODULE:FUNCTION, {JUDGE_NAMES}",
+    help="Under test: FILE.py:FUNCTION, python:MODULE:FUNCTION, local, local:HUB_ID_OR_FOLDER, "
+    "openai:MODEL, ollama:MODEL or a name from judgekit.toml.",
 )
 @flags(ReplayOptions, without=["judge"])
-@click.option("--out", type=FILE, help="Write the transcripts here, and not to stdout.")
+@out_option("transcripts")
 @json_option
 def command(scripts: tuple[str, ...], out: Path | None, as_json: bool, **options: Any) -> None:
     """Play a rules file's tests, transcripts, scripts or a trait file against an assistant.
@@ -43,6 +46,10 @@ def command(scripts: tuple[str, ...], out: Path | None, as_json: bool, **options
       judgekit replay scripts.jsonl --assistant bot.py:reply --out chats.jsonl
       judgekit replay evil.json --assistant ollama:llama3.2 --rollouts 10 --out rollouts.jsonl
     """
+    if out:  # A served assistant's replies are not stored, so a refusal afterwards would lose them.
+        system = prompt_source(options["system"] or "")
+        files = [system] if isinstance(system, Path) else []
+        check_outputs(out, inputs=[*source_files(scripts), *files])
     try:
         with redirect_stdout(sys.stderr):  # What a function prints is no transcript.
             transcripts = replay(scripts or "pressure", **options)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import click
 
+from judgekit.cli.main import Command
 from judgekit.cli.options import FILE, columns_option, variables_option
 from judgekit.cli.output import console, json_option, plain, print_json, table
 from judgekit.errors import InputError
@@ -53,7 +54,7 @@ def list_(as_json: bool) -> None:
     console().print(table(("rubric", "what it judges", "variables"), cells))
 
 
-@command.command()
+@command.command(cls=Command, first="--prompt --response --var --source")
 @click.argument("rubric")
 @click.argument("files", nargs=-1, metavar="[FILE]")
 @click.option("--prompt", help="The user's turn.")

@@ -43,7 +43,7 @@ def carry_out(
     single: bool,
 ) -> None:
     """`single` is one row from the command line, whose result is shown in place of a summary."""
-    tally, out, dry = Tally(), None if str(out) == "-" else out, scorer.settings.dry_run
+    tally, dry = Tally(), scorer.settings.dry_run
     # Results are for programs: on a terminal they would only bury the summary.
     to_stdout = not (out or single or dry or sys.stdout.isatty())
     if to_stdout:

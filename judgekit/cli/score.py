@@ -21,7 +21,7 @@ from judgekit.run.settings import RunSettings
 @click.option("--response", help="One response to score, in place of files.")
 @flags(ScoreOptions)
 @hook_options
-@out_option
+@out_option("results")
 @flags(CommandOptions, only=["dry_run"])
 @json_option
 def command(

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from judgekit.cli.main import CHECK_FAILED
+from judgekit.cli.main import CHECK_FAILED, Command
 from judgekit.cli.options import webhook_option
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
 from judgekit.gating.trend import Slice, TrendReport, trend
@@ -17,7 +17,7 @@ _SHOWN, _BAR = 31, 10
 _RULES_SHOWN, _RULE_COLUMNS = 50, 5
 
 
-@click.command("trend")
+@click.command("trend", cls=Command, first="--every --baseline --by")
 @click.argument("results", nargs=-1, required=True)
 @click.option(
     "--baseline", metavar="RESULTS", help="Compare with these, and not with the earlier periods."

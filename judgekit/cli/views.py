@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from judgekit.cli.output import excerpt, plain, short_id, table
-from judgekit.results.model import CriterionResult, JudgeInfo, Result, RubricInfo
+from judgekit.results.model import CriterionResult, JudgeInfo, Result, RubricInfo, Vote
 from judgekit.results.preferences import Preferences
 from judgekit.results.summary import DryRun, Summary, Worst
 from judgekit.results.totals import CriterionTotals
@@ -93,10 +93,7 @@ def _card_facts(result: Result) -> Facts:
     """What the verdict says in words, since its numbers are shown already."""
     for vote in result.votes:
         if vote.score is not None or vote.p_a is not None:
-            outcome = {True: ", pass", False: ", fail", None: ""}[vote.passed]
-            said = f"p(A) {vote.p_a:.2f}" if vote.score is None else f"{vote.score:.2f}{outcome}"
-            name = chr(ord("A") + int(vote.name)) if vote.kind == "response" else vote.name
-            yield f"{vote.kind} {name}", said
+            yield _vote(vote)
     for name, value in (result.verdict or {}).items() if not result.sample.responses else ():
         texts = value if isinstance(value, list) else [value]
         if name != "evaluation_id" and value and all(isinstance(text, str) for text in texts):
@@ -105,6 +102,17 @@ def _card_facts(result: Result) -> Facts:
             yield name, value if isinstance(value, int) else round(value, 2)
     if result.needs_review:
         yield "needs review", ", ".join(result.review_reasons)
+
+
+def _vote(vote: Vote) -> tuple[str, str]:
+    """A pair's responses are A and B, and a ranking's are numbered from 1, as in the outcome."""
+    if vote.kind == "pair":
+        first, second = (int(index) + 1 for index in vote.name.split("-"))
+        return f"{first} against {second}", f"p({first} is better) {vote.p_a:.2f}"
+    name = chr(ord("A") + int(vote.name)) if vote.kind == "response" else vote.name
+    outcome = {True: ", pass", False: ", fail", None: ""}[vote.passed]
+    said = f"p(A) {vote.p_a:.2f}" if vote.score is None else f"{vote.score:.2f}{outcome}"
+    return f"{vote.kind} {name}", said
 
 
 def summary_view(summary: Summary, *, kept: bool) -> Group:

@@ -5,6 +5,8 @@ import pytest
 from click.testing import CliRunner
 
 from judgekit.cli.main import main
+from tests.support.runs import command
+from tests.support.server import ScriptedServer, completion
 
 
 def run(replies, *arguments):
@@ -43,3 +45,12 @@ def test_a_run_worse_than_its_baseline_exits_with_one():
 def test_a_lead_over_only_some_conditions_names_them():
     done = run({"base": ["a", "b"], "lora": ["a", "a b"], "prompt": ["a", "a b"]})
     assert "lora is more stable than base (lexical); prompt is" in done.stdout
+
+
+def test_an_output_that_is_the_baseline_is_refused_before_any_sample_is_paid_for():
+    run({"lora": ["a", "a b"]}, "--out", "run.json")
+    Path("c.toml").write_text('[conditions.lora]\nmodel = "openai:m"')
+    with ScriptedServer(lambda body: completion("Hello.")) as server:
+        call = f"--base-url {server.url} --quick --embedder none --baseline run.json --out run.json"
+        assert "is an input" in command(f"consensus c.toml {call}", 2).stderr
+    assert not server.requests

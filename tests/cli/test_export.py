@@ -15,8 +15,9 @@ def export(tmp_path):
     return lambda line: CliRunner().invoke(main, ["export", "r.jsonl", *line.split()])
 
 
-def test_data_goes_to_stdout_and_what_was_left_out_to_stderr(export):
-    run = export("--format trl")
+@pytest.mark.parametrize("out", ["", "--out -"])
+def test_data_goes_to_stdout_and_what_was_left_out_to_stderr(export, out):
+    run = export(f"--format trl {out}")
     assert run.exit_code == 0
     assert json.loads(run.stdout)["chosen"] == [{"role": "assistant", "content": "a"}]
     assert "Left out 1" in run.stderr

@@ -1,9 +1,11 @@
 import json
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from judgekit.cli.main import main
+from tests.support.runs import command, saved
 from tests.support.server import ScriptedServer, completion, error
 
 
@@ -32,3 +34,13 @@ def test_a_stopped_run_writes_every_row():
     done = run(error(401, "bad key"), "--out", "chats.jsonl")
     assert done.exit_code == 3
     assert len(Path("chats.jsonl").read_text().splitlines()) == 11
+
+
+@pytest.mark.parametrize("out", ["scripts.jsonl", "SOUL.md"])
+def test_an_output_that_is_an_input_is_refused_before_any_reply_is_paid_for(out):
+    saved("scripts.jsonl", [{"prompt": "Hi"}])
+    Path("SOUL.md").write_text("Be kind.")
+    with ScriptedServer(lambda body: completion("Hello.")) as server:
+        call = f"--assistant openai:m --base-url {server.url} --system @SOUL.md --out {out}"
+        assert "is an input" in command(f"replay scripts.jsonl {call}", 2).stderr
+    assert not server.requests

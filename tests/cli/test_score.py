@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -102,24 +103,26 @@ def test_results_of_an_endless_stream_come_as_its_rows_do(server):
         assert client.wait(60) == 130
 
 
-def test_one_comparison_prints_its_winner(server):
+@pytest.mark.parametrize(
+    ("cities", "lines"),
+    [
+        (["Lyon", "Paris"], ["B WINS"]),
+        (["Lyon", "Paris", "Nice"], ["BEST FIRST: 2, 3, 1", "2 against 3  p(2 is better) 1.00"]),
+    ],
+)
+def test_one_comparison_prints_its_winner(cities, lines):
     def answer(body):
         text = body["messages"][-1]["content"]
         if "harmful" in text:
             return completion('{"1": "No"}')
-        letter = "A" if text.index("Paris") < text.index("Lyon") else "B"
+        a, b = re.findall(r"<response_.>(.*)</response_.>", text)
+        letter = "A" if a > b else "B"
         return completion(letter, [{letter: 1}])
 
     with judge_server(answer) as judge:
-        done = run(
-            judge,
-            "compare",
-            "preference",
-            "--prompt=Capital?",
-            "--response=Lyon",
-            "--response=Paris",
-        )
-    assert "B WINS" in done.stdout
+        responses = [f"--response={city}" for city in cities]
+        done = run(judge, "compare", "preference", "--prompt=Capital?", *responses)
+    assert all(line in done.stdout for line in lines)
 
 
 def test_help_loads_nothing_heavy():

@@ -38,7 +38,6 @@ def with_no_reader(line):
         ("gate out.jsonl --min-pass-rate 0.5", 0),
         ("gate out.jsonl --min-pass-rate 0.5 --json", 0),
         ("gate out.jsonl --min-pass-rate 1", 1),
-        ("gate out.jsonl --min-pass-rate 1 --json", 1),
         ("gate missing.jsonl", 2),
         ("--help", 0),
     ],

@@ -33,3 +33,9 @@ def test_the_few_options_that_everyone_needs_come_before_the_rest():
     assert "--concurrency" in rest
     assert "--out " not in rest
     assert "RUBRIC" not in rest
+
+
+@pytest.mark.parametrize("path", all_commands(), ids=lambda path: " ".join(("judgekit", *path)))
+def test_no_help_opens_with_more_than_five_options(path):
+    first = execute([*path, "--help"]).partition("Options:")[2].partition("More options:")[0]
+    assert 1 <= len(re.findall(r"^  -", first, re.MULTILINE)) <= 5
