@@ -8,12 +8,13 @@ from typing import Any
 
 import click
 
+from judgekit.cli.main import Command
 from judgekit.cli.output import console, plain
 
 _COUNT = click.IntRange(min=1)
 
 
-@click.command("review")
+@click.command("review", cls=Command, first="--min-confidence --random --reviewer")
 @click.argument("results", type=click.Path(exists=True, dir_okay=False))
 @click.option("--failures", is_flag=True, help="After the flagged rows, every other failure.")
 @click.option(
