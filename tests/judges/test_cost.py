@@ -99,7 +99,7 @@ def test_the_limit_holds_for_a_row_that_takes_more_tokens_than_any_before():
 
 def test_the_limit_holds_for_a_server_that_first_reasons_past_it_with_many_in_flight():
     def answer(body):
-        thinks = 3000 if "some words" in str(body) else 0
+        thinks = 3000 if len(billed) > 1 else 0  # Not for the probe, or the first row.
         billed.append(0.01 + (thinks + 1) * PRICES["output_price"] / 1e6)
         usage = {"prompt_tokens": 10, "completion_tokens": 1, "total_tokens": 11 + thinks}
         return completion("10", [{"10": 0.9}]) | {"usage": usage}
