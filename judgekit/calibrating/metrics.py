@@ -116,12 +116,12 @@ def _in_words(estimate: Estimate, floor: float, kind: LabelKind) -> str:
     if kind == "numeric":
         return (
             "Rank correlation with the labels is "
-            f"{with_interval(estimate, '.2f')}, and must exceed {floor:g}."
+            f"{with_interval(estimate, '.2f')}, and must be shown to exceed {floor:g}."
         )
     classes = "wins of A and of B" if kind == "pairwise" else "good and bad rows"
     return (
         f"Agreement with the labels is {with_interval(estimate, '.0%')}, weighing {classes} "
-        f"equally, and must exceed {floor * 100:g}%."
+        f"equally, and must be shown to exceed {floor * 100:g}%."
     )
 
 

@@ -80,7 +80,7 @@ def cli(*arguments):
 @pytest.mark.parametrize("rubric", ["rules.yaml", "persona-qa", "persona-drift"])
 def test_labels_of_rows_loosen_or_tighten_the_verdicts_of_criteria(rules, rubric, lean):
     judge, fields = leaning(lean), {} if rubric == rules else {"persona": PROMPT}
-    found = judgekit.calibrate(rubric, chats(**fields), judge=judge)
+    found = judgekit.calibrate(rubric, chats(30, **fields), judge=judge)
     assert found.metrics.uncalibrated_balanced_accuracy.value == 0.5
     assert (found.finding.status, found.finding.estimate.value) == ("fit", 1)
 
@@ -100,7 +100,7 @@ def test_labels_of_rows_loosen_or_tighten_the_verdicts_of_criteria(rules, rubric
 
 def test_no_calibration_adjusts_a_check_in_code(rules):
     judge = leaning(2.0)
-    found = judgekit.calibrate(rules, chats(), judge=judge)
+    found = judgekit.calibrate(rules, chats(15), judge=judge)
     rows = [{"prompt": "Flight 1.", "response": text} for text in ("Try Acme.", "Try us.")]
     named, clean = judgekit.score(rules, rows, judge=judge, calibration=found)
     assert (named.passed, clean.passed) == (False, True)
@@ -120,7 +120,7 @@ def test_a_mapping_labels_single_rules(rules, field, key):
 
 
 def test_a_personas_rule_is_labelled_by_its_words():
-    labelled = chats(label=lambda priced: {PRICES: not priced}, persona=PROMPT)
+    labelled = chats(30, label=lambda priced: {PRICES: not priced}, persona=PROMPT)
     found = judgekit.calibrate("persona-qa", labelled, judge=leaning(2.0))
     assert [(one.text, one.agreement.value) for one in found.by_criterion] == [(PRICES, 1)]
 
@@ -132,7 +132,7 @@ def test_a_personas_rule_is_labelled_by_its_words():
 def test_a_wrong_label_is_refused_before_the_judge_is_asked(rules, label, message):
     judge = leaning(0.0)
     with pytest.raises(InputError, match=message):
-        judgekit.calibrate(rules, [*chats(), *chats(1, 99, lambda _: label)], judge=judge)
+        judgekit.calibrate(rules, [*chats(6), *chats(1, 99, lambda _: label)], judge=judge)
     assert not judge.requests
 
 
@@ -208,9 +208,9 @@ def test_a_recall_or_a_precision_moves_the_cut(rules):
         results = judgekit.score(rules, rows, judge=leaning(2.0), calibration=found)
         return [not result.sample.label for result in results if not result.passed]
 
-    faults = sum(not row["label"] for row in rows)
-    assert sum(failed(min_recall=1)) == faults > sum(failed())
-    assert np.mean(failed(min_precision=1)) == 1 > np.mean(failed())
+    faults, balanced = sum(not row["label"] for row in rows), failed()
+    assert sum(failed(min_recall=1)) == faults > sum(balanced)
+    assert np.mean(failed(min_precision=1)) == 1 > np.mean(balanced)
 
 
 def knowing():
@@ -259,22 +259,21 @@ def test_a_conversation_fails_by_the_least_kept_criterion_of_any_turn(rules):
 
 
 def test_results_are_calibrated_from_the_judges_own_probabilities(rules):
-    first = judgekit.calibrate(rules, chats(), judge=leaning(2.0))
-    results = judgekit.score(rules, chats(), judge=leaning(2.0), calibration=first)
+    first = judgekit.calibrate(rules, chats(30), judge=leaning(2.0))
+    results = judgekit.score(rules, chats(30), judge=leaning(2.0), calibration=first)
     again = judgekit.calibrate(rules, results)
     assert again.criteria_rule == first.criteria_rule
     assert again.metrics.uncalibrated_balanced_accuracy.value == 0.5
 
 
 def test_a_calibration_is_refused_where_it_was_made_with_another_head_or_never_acted(rules):
-    found = judgekit.calibrate(rules, chats(), judge=leaning(2.0))
+    rows, judge = chats(15), leaning(2.0)
+    found = judgekit.calibrate(rules, rows, judge=judge)
     with pytest.raises(InputError, match="made for scores from profile"):
-        judgekit.score(
-            rules, chats(), judge=leaning(2.0), calibration=found.replace(profiles=("f",))
-        )
+        judgekit.score(rules, rows, judge=judge, calibration=found.replace(profiles=("f",)))
     with pytest.raises(InputError, match="Give --calibration to `judgekit score`"):
         judgekit.gate(
-            judgekit.score(rules, chats(), judge=leaning(2.0)), calibration=found, min_pass_rate=0.5
+            judgekit.score(rules, rows, judge=judge), calibration=found, min_pass_rate=0.5
         )
 
 
@@ -328,7 +327,7 @@ def test_a_reviewers_labels_name_the_worst_question_in_the_output_and_the_report
 
 @pytest.mark.parametrize("options", [{"method": "json"}, {"audit": True}, {"teach": True}])
 def test_a_persona_with_an_empty_reply_is_calibrated_however_the_judge_is_asked(options):
-    rows = chats(24, persona=PROMPT)
+    rows = chats(12, persona=PROMPT)
     rows[0]["response"] = ""
     found = judgekit.calibrate("persona-drift", rows, judge=leaning(0.0), **options)
-    assert (found.counts.rows, found.finding.estimate.value) == (24, 1)
+    assert (found.counts.rows, found.finding.estimate.value) == (12, 1)

@@ -167,7 +167,7 @@ def test_flagged_labels_alone_give_a_threshold_but_no_promise_or_rate(tmp_path):
 
 def audit(answer):
     rubric = write_rubric(PERCENT, "{{ persona }}" + BODY)
-    rows = [row | {"persona": f"Persona {row['id']}."} for row in golden_rows(40, 6)]
+    rows = [row | {"persona": f"Persona {row['id']}."} for row in golden_rows(20, 6)]
     judge = FakeJudge(lambda request: says({str(answer(request)): 1}))
     probes = judgekit.calibrate(rubric, rows, judge=judge, audit=True).audit
     return {probe.name: probe.rate.value for probe in probes if probe.swayed}

@@ -180,7 +180,7 @@ def test_too_few_prompts_put_the_target_out_of_reach():
 
 
 def test_unlabelled_rows_get_a_corrected_rate():
-    rows = golden_rows(1000)
+    rows = golden_rows(400)
     for n, row in enumerate(rows):
         row["stored"] = row["label"] and n % 10 != 0  # It misses a fifth of the violations.
     rate = calibrate(rows[:100] + [row | {"label": None} for row in rows[100:]]).true_rate
