@@ -41,7 +41,11 @@ class RunSettings(SimpleNamespace):
             raise TypeError(f"Unknown option `{name}`.{did_you_mean(name, known)}")
         given = {n: known[n].checked(v, f"`{n}`") for n, v in options.items() if v is not None}
         if listed := given.pop("criterion", None):
-            given["variables"] = {**given.get("variables", {}), "criterion": list(listed)}
+            if "criterion" in (variables := given.get("variables", {})):
+                raise InputError(
+                    "--criterion would replace --var criterion. Give only one of them."
+                )
+            given["variables"] = {**variables, "criterion": list(listed)}
         every = options_of(CommandOptions) | known
         defaults = {name: () if each.repeats else each.default for name, each in every.items()}
         project = load_project()

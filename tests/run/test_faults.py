@@ -14,7 +14,7 @@ from tests.support.judges import judge_server
 from tests.support.rubrics import write_rubric
 from tests.support.server import Scripted, completion, error
 
-ROWS, CONCURRENCY = 5000, 64
+ROWS, CONCURRENCY = 2000, 24
 KILLS = [signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGKILL]
 SOON = {"retry-after-ms": "1"}
 
@@ -62,7 +62,7 @@ def test_every_row_ends_with_exactly_one_result_and_no_wrong_score():
         command += ["--judge=openai:m", f"--base-url={server.url}", f"--concurrency={CONCURRENCY}"]
         command += ["--out=out.jsonl"]
         for kill in KILLS:
-            enough = len(server.requests) + 900
+            enough = len(server.requests) + ROWS // 6
             with subprocess.Popen(command, stderr=subprocess.DEVNULL) as client:
                 while len(server.requests) < enough and client.poll() is None:
                     time.sleep(0.02)

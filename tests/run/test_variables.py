@@ -61,3 +61,9 @@ def test_an_unfit_calibration_is_warned_of_and_fails_the_gate_unless_allowed():
     for gate in ("gate out.jsonl", "gate raw.jsonl --calibration c.json"):
         assert "unfit" in command(f"{gate} --min-pass-rate 0", 1).stdout
         command(f"{gate} --min-pass-rate 0 --allow-unfit")
+
+
+def test_a_criterion_given_in_both_ways_is_refused_and_not_dropped():
+    both = {"criterion": "Is brief.", "variables": {"criterion": "Is kind."}}
+    with pytest.raises(judgekit.InputError, match="--criterion would replace"):
+        judgekit.Scorer("checklist", **both)
