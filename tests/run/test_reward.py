@@ -206,7 +206,7 @@ def test_only_the_completions_own_turns_count():
 
 class TestVerl:
     def call(self, reward, text, truth=None, **extra):
-        extra |= {"num_turns": None, "rollout_reward_scores": {}}
+        extra |= {"num_turns": np.int64(2), "rollout_reward_scores": {}, "metrics": object()}
         return reward(data_source="mine", solution_str=text, ground_truth=truth, extra_info=extra)
 
     @pytest.mark.parametrize(
