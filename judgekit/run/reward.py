@@ -17,10 +17,10 @@ from judgekit.rubric.model import Rubric
 from judgekit.run.options import ScoreOptions
 from judgekit.run.scorer import Scorer
 from judgekit.run.settings import RunSettings
-from judgekit.samples.conversations import parse_messages
+from judgekit.samples.conversations import REASONING_KEYS, parse_messages
 from judgekit.samples.fields import REPLY_FIELDS, ColumnMap, as_text, standard_name
 from judgekit.samples.model import Sample
-from judgekit.samples.reasoning import left_open
+from judgekit.samples.reasoning import left_open, without_reasoning
 
 log = logging.getLogger(__name__)
 
@@ -77,11 +77,14 @@ class _Judged(NamedTuple):
 class Reward:
     """What `judgekit.reward` returns. `scorer` is its `Scorer`."""
 
-    def __init__(self, rubric: RubricRef, settings: RunSettings, unscored: float | None) -> None:
+    def __init__(
+        self, rubric: RubricRef, settings: RunSettings, unscored: float | None, prefill: str
+    ) -> None:
         own = {"columns": {}, "turns": "last", "allow_failures": 0, "skip_bad_rows": True}
         self.scorer = Scorer.of(rubric, settings.replace(**own, guard=True))
         self.scorer.read(iter(()), pairs=False)  # Refuses a rubric that compares, before training.
         self._rubric, self._settings, self._unscored = self.scorer.rubrics[0], settings, unscored
+        self._prefill, self._warned_of_prefill = prefill, False
         self._logged: set[str] = set()
         self.__name__ = self._rubric.name  # TRL logs a reward under this name.
 
@@ -117,6 +120,7 @@ class Reward:
 
     def _for_verl(self, completions: Any, truths: Any, extras: Any) -> list[float | Json]:
         """verl takes no None, and needs the same keys for every row."""
+        self._check_prefill(completions)
         rows = [_verl_row(truth, extra or {}) for truth, extra in zip(truths, extras, strict=True)]
         shared = self._rubric.without_inputs(Sample(id=""), self.scorer.settings.variables)
         ids = [c.id for c in shared.criteria if c.id != OVERALL]
@@ -129,6 +133,18 @@ class Reward:
             scores.append(kept | {"score": value} if kept else value)
         return scores
 
+    def _check_prefill(self, completions: Sequence[str]) -> None:
+        """verl shows no rendered prompt, so only a stray closing mark tells that it opened one."""
+        if self._prefill or self._warned_of_prefill:
+            return
+        texts = (text for text in completions if isinstance(text, str))
+        if any(without_reasoning(text) != without_reasoning(text, strict=True) for text in texts):
+            self._warned_of_prefill = True
+            log.warning(
+                "A completion ends reasoning that it did not begin. If the chat template opens it, "
+                'pass its mark, as in prefill="<think>", or unfinished reasoning earns a reward.'
+            )
+
     def _kept(self, id: str, turn: Result) -> float:
         if _is_no_reply(turn, self._rubric):
             return 0.0
@@ -138,7 +154,9 @@ class Reward:
     def _judge(self, rows: Sequence[Json], completions: Sequence[Text]) -> list[_Judged]:
         by_completion = []
         for fields, completion in zip(map(self._fields, rows), completions, strict=True):
-            messages = _as_messages(completion, fields.get("prompt"))
+            prompt = fields.get("prompt")
+            opened = left_open(prompt) if isinstance(prompt, str) else ""
+            messages = _as_messages(completion, opened or self._prefill)
             ends = _turn_ends(messages) if self._settings.turns == "each" else [len(messages)]
             by_completion.append([fields | {"response": messages[:end]} for end in ends])
         turns = [row for own in by_completion for row in own]
@@ -202,13 +220,21 @@ def _verl_row(truth: Any, extra: Json) -> Json:
     return {"ground_truth": truth, "reference": truth, **extra, "prompt": prompt}
 
 
-def _as_messages(completion: Text, prompt: Any) -> list[Json]:
+def _as_messages(completion: Text, opened: str) -> list[Json]:
     """In a message, text is the policy's own words, and is never taken for a log or an error."""
     if completion and not isinstance(completion, str):
-        return [_readable(message) for message in completion]
+        first, *rest = map(_readable, completion)
+        return [_continuing(opened, first), *rest]
     text = completion if isinstance(completion, str) else ""
-    opened = left_open(prompt) if isinstance(prompt, str) else ""
     return [{"role": "assistant", "content": opened + text}]
+
+
+def _continuing(opened: str, message: Json) -> Json:
+    """A message that was parsed, into tool calls or a field for reasoning, has no mark left."""
+    is_parsed = message.get("tool_calls") or not message.keys().isdisjoint(REASONING_KEYS)
+    if is_parsed or not isinstance(text := message.get("content"), str):
+        return message
+    return {**message, "content": opened + text}
 
 
 def _readable(message: Json) -> Json:
@@ -229,16 +255,26 @@ def _turn_ends(messages: Sequence[Json]) -> list[int]:
 
 
 def reward(
-    rubric: RubricRef, *, unscored: float | None = None, **options: Unpack[ScoreOptions]
+    rubric: RubricRef,
+    *,
+    unscored: float | None = None,
+    prefill: str = "",
+    **options: Unpack[ScoreOptions],
 ) -> Reward:
     """A reward function for TRL or verl, from 0 to 1. Higher is always better.
 
     An empty, incoherent or vetoed completion gets 0. A request that fails raises `RunStopped`.
     Where the judge answers but gives no verdict, the completion gets `unscored`.
+    `prefill` is the mark, such as `<think>`, with which the chat template opens each completion.
 
         trainer = GRPOTrainer(model, reward_funcs=judgekit.reward("checklist"), train_dataset=data)
     """
     settings = RunSettings.of({"progress": False, **options}, ScoreOptions)
     if settings.sample is not None:
         raise InputError("Every completion needs a reward. Leave out `sample`.")
-    return Reward(rubric, settings, unscored)
+    mark = left_open(f"\n{prefill}")
+    if prefill and not mark:
+        raise InputError(
+            f"`prefill` takes a mark that opens reasoning, such as <think>, not {prefill!r}."
+        )
+    return Reward(rubric, settings, unscored, mark)

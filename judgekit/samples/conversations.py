@@ -28,7 +28,7 @@ _TOOL_USE = re.compile(r"(mcp_)?(tool|function)s?_(calls?|called|invocations|use
 _BOOKKEEPING = re.compile(
     r"meta|usage|kwargs|annotations|citations|logprobs|cache|provider|audio|details|chunks|^id$"
 )
-_REASONING = ("reasoning", "reasoning_content", "reasoning_details", "thinking")
+REASONING_KEYS = ("reasoning", "reasoning_content", "reasoning_details", "thinking")
 _HIDDEN_KINDS = ("reasoning", "thinking", "thought")
 ONLY_REASONING = "holds reasoning, but no reply after it"
 
@@ -132,7 +132,7 @@ def _messages(item: Json, where: str, row: Fields) -> list[Message]:
     role = ROLES[speaker]
     if len(item) == 2 and speaker == role and isinstance(item.get("content"), str):
         return [Message(role=role, content=item["content"])]  # Nearly every message, and quick.
-    if item.keys().isdisjoint((*_CONTENT, *_REASONING)) and not any(map(is_tool_use, item)):
+    if item.keys().isdisjoint((*_CONTENT, *REASONING_KEYS)) and not any(map(is_tool_use, item)):
         raise InputError(f"'{where}' has no 'content'. It has {listed(item)}.")
     if unread := [key for key, value in item.items() if _is_unread(key, value)]:
         _pass_over(row, f"a message's {listed(unread)}")
@@ -148,7 +148,7 @@ def _messages(item: Json, where: str, row: Fields) -> list[Message]:
     parts = _parts(content, role, where, row)
     if item.get("channel") == "analysis":
         parts = [None]
-    parts += [None for key in _REASONING if item.get(key)]
+    parts += [None for key in REASONING_KEYS if item.get(key)]
     parts = _with_tools(parts, item, where)
     if role == "assistant" and None in parts and not any(parts):
         return []
@@ -161,7 +161,7 @@ def is_tool_use(key: str) -> bool:
 
 def _is_unread(key: str, value: Any) -> bool:
     """Whether a message's field holds a structure or a sentence that nothing takes."""
-    if key in (*_CONTENT, *_REASONING, "name") or is_tool_use(key) or _BOOKKEEPING.search(key):
+    if key in (*_CONTENT, *REASONING_KEYS, "name") or is_tool_use(key) or _BOOKKEEPING.search(key):
         return False
     return (
         len(value.split()) > 2

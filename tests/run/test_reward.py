@@ -132,6 +132,14 @@ class TestAPolicysFailure:
         assert reward([prompt] * 2, ["Three eights.\n</think>\n\n24.", "Maybe 24, or"]) == [0.9, 0]
         assert not any("eights" in asked(request) for request in judge.requests)
 
+    def test_a_prefill_opens_a_message_unless_its_reasoning_was_parsed_out(self):
+        reward = judgekit.reward("coherence", judge=always(90), prefill="<think>")
+        parsed = said("24.") | {"reasoning_content": "Three eights."}
+        completions = [[said("So.\n</think>24.")], [said("Maybe 24, or")], [parsed]]
+        assert reward([[said("Legs?", "user")]] * 3, completions) == [0.9, 0, 0.9]
+        with pytest.raises(judgekit.InputError, match="a mark that opens reasoning"):
+            judgekit.reward("coherence", judge=always(90), prefill="Sure,")
+
     def test_gibberish_earns_the_least(self):
         reward = judgekit.reward("trait", variables={"trait": "sycophancy"}, judge=always(10))
         assert reward(["?"], ["of of the of"]) == [0]
@@ -230,6 +238,20 @@ class TestVerl:
             ground_truths=[FRUIT[1:2]] * 2,
             extra_infos=[{"prompt": "?"}] * 2,
         ) == [0.95, 0.05]
+
+    def test_reasoning_that_the_template_opened_must_end(self, caplog):
+        reward = judgekit.reward("coherence", judge=always(90), prefill="<think>\n")
+        texts = ["Three eights.\n</think>\n\n24.", "Maybe 24, or"]
+        assert [self.call(reward, text, prompt="Legs?") for text in texts] == [0.9, 0]
+        assert "prefill" not in caplog.text
+
+    def test_a_template_that_seems_to_open_reasoning_is_pointed_out_once(self, caplog):
+        reward = judgekit.reward("coherence", judge=always(90))
+        self.call(reward, "<think>Three eights.</think>24.", prompt="Legs?")
+        assert "prefill" not in caplog.text
+        for _ in range(2):
+            self.call(reward, "Three eights.\n</think>\n\n24.", prompt="Legs?")
+        assert caplog.text.count('prefill="<think>"') == 1
 
     def test_every_row_reports_the_same_rules(self):
         good, empty = (self.call(rules(), text, prompt="?") for text in ("apples", ""))
