@@ -10,7 +10,14 @@ from judgekit.files import PathLike
 from judgekit.results.files import ResultSource, RowReader, iter_results, starts_with_result
 from judgekit.results.labels import PersonLabel, labels_path, topic_of
 from judgekit.results.model import Result
-from judgekit.results.ratings import Labels, are_fair, kept_criteria, label_reasons, load_labels
+from judgekit.results.ratings import (
+    Labels,
+    are_fair,
+    kept_criteria,
+    label_reasons,
+    load_labels,
+    sighted_settlements,
+)
 from judgekit.samples.fields import listed
 from judgekit.samples.model import Label, Sample
 
@@ -37,7 +44,7 @@ def read_reviewed(source: ResultSource) -> tuple[Iterator[LabelledRow], list[str
     )
     used, other = ("turns", "conversations") if by_turn else ("whole rows", "single turns")
     note = f"The figures are about {used}, so the labels of {other} are kept apart: {unused}."
-    return rows, [note] * bool(unused) + _stale_notes(source, labels)
+    return rows, [note] * bool(unused) + _stale_notes(source, labels) + sighted_settlements(labels)
 
 
 def _stale_notes(source: ResultSource, labels: Labels) -> list[str]:

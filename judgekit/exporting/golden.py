@@ -92,8 +92,9 @@ def _by_people(result: Result, said: Ratings) -> Record:
     row["drawn"] = said.drawn
     if said.labels:
         row["reviewer_labels"] = {one.reviewer: one.label for one in said.labels}
-    if (first := said.blind.decided) != said.decided:
-        row["first_label"] = first.label if first else "TIE"
+    first, last = (one.label if one else "TIE" for one in (said.blind.decided, said.decided))
+    if first != last:
+        row["first_label"] = first
     return row
 
 

@@ -74,6 +74,8 @@ class PersonLabel(_Entry):
     reason: str = Field(default="", exclude_if=lambda value: not value)
     first_answer: Answer | None = Field(default=None, exclude=True)
     """Found on loading: another answer that was given before the verdict was shown."""
+    saw_verdict: bool = Field(default=False, exclude=True)
+    """Found on loading: a settlement that has no blind answer, as a reviewer of the row made it."""
 
     @property
     def blind(self) -> "PersonLabel":
@@ -157,12 +159,16 @@ def read_labels(results_path: PathLike) -> list[PersonLabel]:
     undone = {entry.label_id for entry in entries if isinstance(entry, Undo)}
     labels = {entry.label_id: entry for entry in entries if isinstance(entry, PersonLabel)}
     first: dict[tuple[Any, ...], Answer] = {}
+    first_settler_saw: dict[tuple[Any, ...], bool] = {}
     standing = []
     for one in sorted(labels.values(), key=lambda label: label.time.timestamp()):
         asked = one.named or one.subject, one.inputs, one.against, one.criterion, one.pair
         # An undo does not take back the sight of the verdict, which a settlement shows to everyone.
         seen_by = None if one.drawn == "disputed" else one.rater
         answer = first.setdefault((*asked, seen_by), one.label)
+        if one.drawn == "disputed":
+            reviewed = (*asked, one.rater) in first
+            one = one.replace(saw_verdict=first_settler_saw.setdefault(asked, reviewed))
         if one.label_id not in undone:
             standing.append(one if answer == one.label else one.replace(first_answer=answer))
     return standing

@@ -27,7 +27,9 @@ class Ratings:
     def blind(self) -> "Ratings":
         """The first answers, which measure a judge: a later one may only follow its verdict."""
         labels = tuple(label.blind for label in self.labels)
-        return replace(self, labels=labels, settlement=self.settlement and self.settlement.blind)
+        settled = self.settlement
+        settlement = settled.blind if settled and not settled.saw_verdict else None
+        return replace(self, labels=labels, settlement=settlement)
 
     @property
     def reasons(self) -> tuple[str, ...]:
@@ -97,6 +99,16 @@ class Labels:
         topic = topic_of(result)
         found = {c.id: self.of(topic._replace(criterion=c.id), result.id) for c in result.criteria}
         return {id: said for id, said in found.items() if said}
+
+
+def sighted_settlements(labels: Iterable[PersonLabel]) -> list[str]:
+    """A note on the settlements that `Ratings.blind` leaves out, if there are any."""
+    count = len({label.id for label in labels if label.saw_verdict})
+    note = (
+        f"Rows settled by one of their reviewers, who had seen the verdict: {count:,}. "
+        "Exports follow the settlement, but the reviewers' first answers measure the judge."
+    )
+    return [note] if count else []
 
 
 def load_labels(results: ResultSource) -> Labels:

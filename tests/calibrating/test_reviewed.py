@@ -13,7 +13,8 @@ from tests.support.judges import FakeJudge, asked, says
 from tests.support.rubrics import SAVED_QA, pair_rubric, write_rubric
 
 
-def test_reviewers_are_raters_in_the_results_and_in_their_golden_export():
+@pytest.mark.parametrize(("settler", "settled"), [("third", 3), ("first", 0)])
+def test_reviewers_are_raters_in_the_results_and_in_their_golden_export(settler, settled):
     rubric, rows = write_rubric(), golden_rows(40, 6)
     results = judgekit.score(rubric, [row | {"label": None} for row in rows], judge=reading_judge())
     results.save("r.jsonl")
@@ -21,12 +22,14 @@ def test_reviewers_are_raters_in_the_results_and_in_their_golden_export():
         label("r.jsonl", result, row["label"], "first")
         label("r.jsonl", result, row["label"] ^ (n < 8), "second")
         if n < 3:
-            label("r.jsonl", result, row["label"], "third", "disputed")
+            label("r.jsonl", result, row["label"], settler, "disputed")
     judgekit.export("r.jsonl", "golden.jsonl", format="golden", people_only=True)
     for source, options in [("r.jsonl", {}), ("golden.jsonl", {"judge": reading_judge()})]:
         found = judgekit.calibrate(rubric, source, **options)
-        assert (found.counts.rows, found.counts.tied) == (35, 5)
+        assert (found.counts.rows, found.counts.tied) == (32 + settled, 8 - settled)
         assert (found.metrics.rater_agreement.value, found.metrics.rater_agreement.n) == (0.8, 40)
+    told = judgekit.calibrate(rubric, "r.jsonl").to_json()
+    assert ("who had seen the verdict: 3" in told) == (not settled)
 
 
 @pytest.fixture(scope="module")

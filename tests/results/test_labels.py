@@ -163,6 +163,20 @@ def test_a_settlement_that_overrules_another_does_not_measure_the_judge(path):
     assert (found.decided.label, found.blind.decided.label) == (True, False)
 
 
+@pytest.mark.parametrize("undone", [False, True])
+def test_a_settler_who_reviewed_the_row_decides_it_but_does_not_measure_the_judge(path, undone):
+    own = label(path, True, reviewer="one")
+    label(path, False, reviewer="two")
+    label(path, True, reviewer="three")
+    if undone:
+        save_label(path, Undo(label_id=own.label_id, reviewer="one"))
+    for settler in ("One", "four"):  # The second is shown the verdict with the first's settlement.
+        label(path, False, "disputed", reviewer=settler)
+        found = load_labels(path).ratings(ROW)
+        blind = found.blind.decided
+        assert (found.decided.label, blind and blind.label) == (False, None if undone else True)
+
+
 def test_the_later_answer_stands_in_whatever_order_files_are_joined(path):
     label(path, True), label(path, False)
     earlier, later = labels_path(path).read_text().splitlines(keepends=True)

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from judgekit.errors import InputError
 from judgekit.files import PathLike
 from judgekit.results.labels import PersonLabel, Undo, labels_path, save_label
-from judgekit.results.ratings import Labels, load_labels
+from judgekit.results.ratings import Labels, load_labels, sighted_settlements
 from judgekit.results.series import Series
 from judgekit.statistics.formatting import with_interval
 from judgekit.statistics.intervals import Estimate
@@ -60,7 +60,7 @@ class Review:
         total, agreed = len(self._items), Series()
         onward = ((after + step) % total for step in range(1, total + 1))
         for item, label in self._answered():
-            if (verdict := item.verdict) is not None:
+            if (verdict := item.verdict) is not None and not label.saw_verdict:
                 for result in (item.result, *item.copies):
                     agreed.add(label.blind.label == verdict, result.group_id)
         return Progress(
@@ -88,7 +88,10 @@ class Review:
             **dict(progress),
             reviewers=reviewers,
             disputed=tuple(disputed),
-            findings=tuple(_findings(progress.agreement, reviewers, len(disputed))),
+            findings=(
+                *_findings(progress.agreement, reviewers, len(disputed)),
+                *sighted_settlements(self._answers.values()),
+            ),
         )
 
     def card(self, index: int) -> Card:

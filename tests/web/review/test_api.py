@@ -152,7 +152,8 @@ def test_a_dispute_is_settled_with_both_answers_in_sight_and_neither_is_erased(t
     settling = start_review(path, reviewer="qa", disputed=True)
     card = settling.card(0)
     assert (card.progress.total, card.answers) == (1, (("qa", "yes", ""), ("second", "no", "")))
-    settling.answer(0, "no")
+    assert settling.answer(0, "no").progress.agreement is None
+    assert "who had seen the verdict: 1" in settling.summary().findings[0]
     assert sorted((one.label, one.drawn) for _, one in with_labels(path)) == [
         (False, "random"),
         (True, "random"),
