@@ -8,7 +8,7 @@ import re
 import shutil
 import stat
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -66,19 +66,37 @@ def read_text(path: PathLike) -> str:
 
 
 def check_outputs(*paths: PathLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse to replace an input, the file behind stdin, labels, a store or another output."""
+    """Refuse a file that cannot be written, and one that must not be replaced.
+
+    Those are an input, the file behind stdin, labels, a store and another output. It leaves
+    nothing behind, so work that costs money can begin with it.
+    """
     sources = [Path(other) for other in inputs]
     for number, path in enumerate(paths):
-        target = Path(path).resolve()
-        if target.is_dir():
-            raise InputError(f"{path} is a folder. Name a file to write.")
-        if _is_device(target):
-            continue
-        if any(_same_file(target, Path(other)) for other in paths[:number]):
-            raise InputError(f"{path} is named for two outputs. Give each its own file.")
-        is_input = _is_behind(_STDIN, target) or any(_same_file(target, each) for each in sources)
-        if what := "is an input" if is_input else _irreplaceable(target):
-            raise InputError(f"{path} {what}, and would be overwritten. Choose another name.")
+        try:
+            _check_output(path, sources, paths[:number])
+        except OSError as error:
+            raise _cannot_write(path, error) from error
+
+
+def _check_output(path: PathLike, inputs: Sequence[Path], others: Sequence[PathLike]) -> None:
+    target = Path(path).resolve()
+    with suppress(FileNotFoundError):
+        target.stat()  # Such as a name that is too long, or a file in place of a folder.
+    if target.is_dir():
+        raise InputError(f"{path} is a folder. Name a file to write.")
+    if _is_device(target):
+        return
+    if any(_same_file(target, Path(other)) for other in others):
+        raise InputError(f"{path} is named for two outputs. Give each its own file.")
+    is_input = _is_behind(_STDIN, target) or any(_same_file(target, each) for each in inputs)
+    if what := "is an input" if is_input else _irreplaceable(target):
+        raise InputError(f"{path} {what}, and would be overwritten. Choose another name.")
+    TemporaryFile(dir=next(folder for folder in target.parents if folder.exists())).close()
+
+
+def _cannot_write(path: PathLike, error: OSError) -> InputError:
+    return InputError(f"Cannot write {path}: {error.strerror}.")
 
 
 def check_stdout(inputs: Iterable[PathLike]) -> None:
@@ -107,7 +125,7 @@ def atomic_write(path: PathLike, *, inputs: Iterable[PathLike] = ()) -> Iterator
             else TemporaryFile("w+", encoding="utf-8", newline="", dir=target.parent)  # noqa: SIM115
         )
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+        raise _cannot_write(path, error) from error
     try:
         with file:
             yield file
@@ -135,7 +153,10 @@ def _publish(spool: TextIO, target: Path) -> None:
 
 
 def _same_file(one: Path, other: Path) -> bool:
-    return one.samefile(other) if one.exists() and other.exists() else one == other.resolve()
+    try:
+        return one.samefile(other)
+    except OSError:
+        return one == other.resolve()
 
 
 def _is_device(path: Path) -> bool:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 from rich.console import Group, RenderableType
@@ -12,10 +12,10 @@ from rich.text import Text
 from judgekit.cli.main import CHECK_FAILED, UNFINISHED, Command
 from judgekit.cli.options import FILE, flags
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
-from judgekit.files import check_outputs
 from judgekit.replaying.consensus import words
-from judgekit.replaying.consensus.api import ConsensusOptions, consensus
+from judgekit.replaying.consensus.api import ConsensusOptions, measure
 from judgekit.replaying.consensus.model import Consensus, Difference, Mean, Means, Measure
+from judgekit.run.blocking import wait_for
 
 
 @click.command("consensus", cls=Command, first="--out --quick --baseline")
@@ -40,9 +40,8 @@ def command(config: str | None, out: Path | None, as_json: bool, **options: Any)
       judgekit consensus consensus.toml --out run.json
       judgekit consensus --samples samples.jsonl --quick --json
     """
-    if out:  # A served model's samples are not stored, so a refusal afterwards would lose them.
-        check_outputs(out, inputs=filter(None, (config, options["baseline"], options["probes"])))
-    run = consensus(config, **options)
+    outputs = [out] if out else []
+    run = wait_for(measure(config, cast(ConsensusOptions, options), *outputs))
     if out:
         run.save(out)
     if as_json:

@@ -3,7 +3,7 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -12,10 +12,8 @@ from judgekit.cli.options import flags, out_option
 from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
 from judgekit.cli.views import usage_facts
 from judgekit.errors import RunStopped
-from judgekit.files import check_outputs
-from judgekit.replaying.api import ReplayOptions, ReplaySummary, Transcripts, replay
-from judgekit.replaying.assistant import prompt_source
-from judgekit.samples.reader import source_files
+from judgekit.replaying.api import ReplayOptions, ReplaySummary, Transcripts, play_scripts
+from judgekit.run.blocking import wait_for
 
 _FAILURES_SHOWN = 10
 
@@ -32,7 +30,9 @@ _FAILURES_SHOWN = 10
 @flags(ReplayOptions, without=["judge"])
 @out_option("transcripts")
 @json_option
-def command(scripts: tuple[str, ...], out: Path | None, as_json: bool, **options: Any) -> None:
+def command(
+    scripts: tuple[str, ...], assistant: str, out: Path | None, as_json: bool, **options: Any
+) -> None:
     """Play a rules file's tests, transcripts, scripts or a trait file against an assistant.
 
     With no FILE, or the name `pressure`, it plays the shipped pressure scripts. A tool call gets
@@ -46,13 +46,10 @@ def command(scripts: tuple[str, ...], out: Path | None, as_json: bool, **options
       judgekit replay scripts.jsonl --assistant bot.py:reply --out chats.jsonl
       judgekit replay evil.json --assistant ollama:llama3.2 --rollouts 10 --out rollouts.jsonl
     """
-    if out:  # A served assistant's replies are not stored, so a refusal afterwards would lose them.
-        system = prompt_source(options["system"] or "")
-        files = [system] if isinstance(system, Path) else []
-        check_outputs(out, inputs=[*source_files(scripts), *files])
+    given, outputs = cast(ReplayOptions, options), [out] if out else []
     try:
         with redirect_stdout(sys.stderr):  # What a function prints is no transcript.
-            transcripts = replay(scripts or "pressure", **options)
+            transcripts = wait_for(play_scripts(scripts or "pressure", assistant, given, *outputs))
     except RunStopped as stop:
         if isinstance(stop.results, Transcripts):
             _deliver(stop.results, out, as_json)

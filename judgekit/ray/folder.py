@@ -11,7 +11,7 @@ import pyarrow
 from pyarrow import parquet
 
 from judgekit.errors import InputError, RunStopped
-from judgekit.files import PathLike, atomic_write
+from judgekit.files import PathLike, atomic_write, check_outputs
 from judgekit.results.files import RunWriter
 from judgekit.results.model import Result
 from judgekit.results.row import Row
@@ -53,8 +53,7 @@ class Folder:
     def __init__(self, path: Path, inputs: Sequence[PathLike]) -> None:
         self._lines, self._table = path / "results.jsonl", path / "results.parquet"
         self._batches = path / ".finished"  # Readers of a folder of Parquet skip hidden names.
-        if {self._lines, self._table} & {Path(file).resolve() for file in inputs}:
-            raise InputError(f"An input in {path} would be overwritten. Choose another `out`.")
+        check_outputs(self._lines, self._table, inputs=inputs)
         try:
             self._batches.mkdir(parents=True, exist_ok=True)
         except OSError as error:

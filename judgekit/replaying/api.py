@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Unpack, cast
 
 from judgekit.errors import InputError
-from judgekit.files import PathLike, atomic_write
+from judgekit.files import PathLike, atomic_write, check_outputs
 from judgekit.judges.protocol import Judge
 from judgekit.replaying.assistant import (
     MAX_TOKENS,
@@ -133,6 +133,13 @@ async def areplay(
     source: Source, assistant: JudgeRef | Function, **options: Unpack[ReplayOptions]
 ) -> Transcripts:
     """`replay`, for async code."""
+    return await play_scripts(source, assistant, options)
+
+
+async def play_scripts(
+    source: Source, assistant: JudgeRef | Function, options: ReplayOptions, *outputs: PathLike
+) -> Transcripts:
+    """`outputs` are where the caller will save them: a later refusal would lose the replies."""
     settings = ReplaySettings.of(options, ReplayOptions)
     function = as_function(assistant, options.get("concurrency") or 1)
     model = cast(JudgeRef, assistant)
@@ -155,6 +162,7 @@ async def areplay(
         )
     files = [path for path in (prompt, settings.store_path) if path and not isinstance(path, str)]
     read = [*source_files(source), *map(Path, files), *(function.files if function else ())]
+    check_outputs(*outputs, inputs=read)
 
     async def play(opened: Judge, width: int) -> tuple[list[Transcript], Player]:
         info = settings.info(AssistantInfo.of(await opened.identify()))

@@ -1,5 +1,6 @@
 """No output costs the user a file, and a failure to write names its cause."""
 
+import errno
 import gzip
 import os
 import sqlite3
@@ -62,6 +63,48 @@ def test_no_command_replaces_labels_or_a_store(line, target):
     before = Path(target).read_bytes()
     assert "would be overwritten" in command(f"{line} {target}", 2).stderr
     assert Path(target).read_bytes() == before
+
+
+PAYING = [
+    "replay --assistant openai:m",
+    "consensus c.toml --quick --embedder none",
+    "rules SOUL.md --judge openai:m",
+    f"{SCORE} --judge openai:m",
+    "calibrate mine.jinja in.jsonl --judge openai:m",
+]
+
+
+@pytest.fixture
+def refused_unpaid(monkeypatch):
+    Path("SOUL.md").write_text("Be kind.")
+    Path("c.toml").write_text('model = "openai:m"\n[conditions.a]\nsystem = "@SOUL.md"')
+    monkeypatch.setattr("judgekit.run.session.open_judge", lambda _: pytest.fail("It got to pay."))
+    return lambda line: command(line, 2).stderr
+
+
+@pytest.mark.parametrize("line", PAYING)
+def test_an_output_below_a_file_is_refused_before_anything_is_paid_for(line, refused_unpaid):
+    assert "Cannot write in.jsonl/x.yaml" in refused_unpaid(f"{line} --out in.jsonl/x.yaml")
+
+
+@pytest.mark.parametrize("line", PAYING)
+def test_so_is_one_in_a_folder_that_takes_no_file(line, refused_unpaid, monkeypatch):
+    def read_only(*_, **__):  # Permissions would not stop root.
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr("judgekit.files.TemporaryFile", read_only)
+    assert "Read-only file system" in refused_unpaid(f"{line} --out new/x.yaml")
+    assert not Path("new").exists()
+
+
+def test_so_is_an_input_that_only_a_config_names(refused_unpaid):
+    assert "is an input" in refused_unpaid(f"{PAYING[1]} --out SOUL.md")
+
+
+def test_so_is_the_file_of_the_assistants_function():
+    Path("bot.py").write_text("def reply(messages):\n    open('asked', 'w').close()\n")
+    assert "is an input" in command("replay --assistant bot.py:reply --out bot.py", 2).stderr
+    assert not Path("asked").exists()
 
 
 def test_two_outputs_cannot_share_a_file():

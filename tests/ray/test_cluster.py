@@ -193,7 +193,7 @@ def test_a_fault_that_only_an_actor_finds_keeps_its_class_and_words():
         ({"out": "data/out"}, "would be read as part of the input"),
         ({"out": "s3://bucket/out"}, "a folder on the driver's machine"),
         ({"out": "data", "source": "data/results.parquet"}, "would be overwritten"),
-        ({"out": "/dev/null/out"}, "Cannot write to the folder"),
+        ({"out": "/dev/null/out"}, "Cannot write /dev/null/out"),
         ({"source": iter([*ROWS, {"prompt": "No reply."}])}, "row 13"),
     ],
 )

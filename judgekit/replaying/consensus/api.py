@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeGuard, Unpack
 
 from judgekit.errors import InputError
-from judgekit.files import PathLike
+from judgekit.files import PathLike, check_outputs
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.cost import Meter
 from judgekit.replaying.assistant import prompt_source, prompt_text, with_shipped
@@ -117,8 +117,14 @@ def consensus(config: ConfigSource = None, **options: Unpack[ConsensusOptions]) 
 
 async def aconsensus(config: ConfigSource = None, **options: Unpack[ConsensusOptions]) -> Consensus:
     """`consensus`, for async code."""
-    settings = ConsensusSettings.of(options, ConsensusOptions)
-    return await _Run(config, settings).report()
+    return await measure(config, options)
+
+
+async def measure(config: ConfigSource, options: ConsensusOptions, *outputs: PathLike) -> Consensus:
+    """`outputs` are where the caller will save it: a later refusal would lose the samples."""
+    run = _Run(config, ConsensusSettings.of(options, ConsensusOptions))
+    check_outputs(*outputs, inputs=run.files)
+    return await run.report()
 
 
 class _Run:
@@ -158,6 +164,13 @@ class _Run:
                 "There is nothing to measure. Give a config with a table [conditions.NAME] for "
                 "each condition, or --samples FILE."
             )
+        else:
+            self.files += [
+                p for p in map(self._prompt, self.config.conditions) if isinstance(p, Path)
+            ]
+
+    def _prompt(self, condition: str) -> str | Path:
+        return prompt_source(self.config.conditions[condition].system or "", self.folder)
 
     async def report(self) -> Consensus:
         method, vectors = await self._sample_and_embed()
@@ -229,11 +242,9 @@ class _Run:
                 self.sampled[name] = await sample(assistant, probes, self.config, advance)
 
     async def _assistant(self, name: str, checkpoint: Checkpoint) -> Assistant:
-        prompt = prompt_source(self.config.conditions[name].system or "", self.folder)
-        self.files += [prompt] if isinstance(prompt, Path) else []
         model = self._settled(model_of(name, self.config, self.settings.project, self.folder))
         opened = await checkpoint.open(model, model)
-        return Assistant(opened, prompt_text(prompt) or None, model.concurrency)
+        return Assistant(opened, prompt_text(self._prompt(name)) or None, model.concurrency)
 
     def _settled(self, model: JudgeConfig) -> JudgeConfig:
         """The limits are for every model, `base_url` for those with none, `adapter` for none."""
