@@ -37,6 +37,7 @@ def remarks_of(result: Result) -> Remarks:
         return {}
     shown = [result.evaluation_id, result.score, result.winner, result.p_a, *result.critical]
     shown += [*evidence_of(result), *result.dimensions]
+    shown += [criterion.id for criterion in result.criteria if criterion.broken]
     shown += [text for d in result.dimensions.values() for text in (d.explanation, d.evidence)]
     if levels := [dimension.level for dimension in result.dimensions.values()]:
         shown.append(round(fmean(levels), 4))  # The card's own total would read as a second score.

@@ -66,6 +66,8 @@ def test_an_omission_breaks_a_rule_as_surely_as_the_weaker_of_trigger_and_fault(
     assert lost.evidence == f"{REPORT} No."
     assert (result.passed, result.critical) == (False, ())
     assert result.verdict["broken_criteria"] == ["lost-bag"]
+    (failure,) = judgekit.gate([result], min_pass_rate=1).failures
+    assert (failure.broken, failure.reasons) == (("lost-bag",), (f"lost-bag: {LOST}",))
 
 
 def test_what_a_reply_does_wrong_is_quoted():
