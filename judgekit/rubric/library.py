@@ -84,10 +84,14 @@ def settle_variables(rubrics: Sequence[Rubric], given: Mapping[str, Any]) -> dic
     return settled
 
 
-def _with_defaults(values: Mapping[str, str], model: type[BaseModel] | None) -> Rubric:
-    """The first built-in rubric that takes these inputs, in its newest version, set to them."""
+def built_in_taking(*inputs: str) -> Rubric:
+    """The first built-in rubric that takes these inputs, in its newest version."""
     newest = (_load_built_in(_versions(folder)[-1]) for folder in built_in_folders().values())
-    base = next(rubric for rubric in newest if rubric.inputs.keys() >= values.keys())
+    return next(rubric for rubric in newest if rubric.inputs.keys() >= set(inputs))
+
+
+def _with_defaults(values: Mapping[str, str], model: type[BaseModel] | None) -> Rubric:
+    base = built_in_taking(*values)
     inputs = base.spec.inputs | {n: base.inputs[n].replace(default=v) for n, v in values.items()}
     spec = base.spec.replace(inputs=inputs)
     return Rubric(base.source, spec, model=model, precondition=base.precondition)

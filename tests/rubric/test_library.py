@@ -6,7 +6,7 @@ import pytest
 import judgekit
 from judgekit import InputError, load_rubric
 from judgekit.files import bundled
-from judgekit.rubric.library import built_in_rubrics
+from judgekit.rubric.library import built_in_folders, built_in_rubrics, built_in_taking
 from tests.support.judges import FakeJudge, asked, says, writes
 from tests.support.rubrics import BODY, FIVE, judged, write_rubric
 
@@ -133,3 +133,15 @@ def test_a_variable_comes_from_the_caller_then_the_row_then_the_default():
 def test_a_wrong_variable_is_an_error(variables, said):
     with pytest.raises(InputError, match=said):
         judged(write_rubric(INPUTS), FakeJudge(None), variables=variables)
+
+
+def test_a_rubric_is_found_by_what_it_takes():
+    assert built_in_taking("traits").name == "trait-presence"
+
+
+def test_no_python_names_a_rubric():
+    """A name of one word, such as `trait`, is also a field's, and counts only with a version."""
+    names = [name if "-" in name else f"{name}@" for name in built_in_folders()]
+    quoted = re.compile(rf'(?m)^(?! {{4,}}.*judgekit[. ]).*"({"|".join(names)})')
+    files = Path(judgekit.__file__).parent.rglob("*.py")
+    assert [file.name for file in files if quoted.search(file.read_text("utf-8"))] == []

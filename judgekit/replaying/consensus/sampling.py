@@ -17,6 +17,7 @@ from judgekit.replaying.assistant import AssistantInfo, assistant_reply
 from judgekit.replaying.consensus.inputs import Config, Draws
 from judgekit.replaying.consensus.model import Component, ConsensusProbe, Draw
 from judgekit.results.collection import Results
+from judgekit.rubric.library import built_in_taking
 from judgekit.run.ordered import at_hand, in_order
 from judgekit.run.scorer import Scorer
 from judgekit.run.session import Session
@@ -31,8 +32,6 @@ Vectors = dict[str, Sequence[float]]
 _SMALLEST_CONTEXT = 256
 _ESTIMATE_MARGIN = 0.7
 _TEXTS_AT_ONCE = 256
-
-RUBRIC = "trait-presence"
 
 
 @dataclass
@@ -166,7 +165,7 @@ async def rate_traits(
         }
         for probe, found, index in places
     ]
-    async with Scorer.of(RUBRIC, settings, meter) as scorer:
+    async with Scorer.of(built_in_taking("traits"), settings, meter) as scorer:
         results = await scorer.ascore(rows) if rows else Results()
     for (_, found, index), result in zip(places, results, strict=True):
         levels = {name: dimension.score for name, dimension in result.dimensions.items()}
