@@ -1,4 +1,7 @@
-"""A rules file's YAML, read as a person meant it: `12:30`, `1.10` and `[How much?]` are text."""
+"""A rules file's YAML, read as a person meant it: `12:30`, `1.10` and `[How much?]` are text.
+
+That takes YAML 1.2, and the parser with which `judgekit rules` rewrites the file.
+"""
 
 import json
 from collections.abc import Iterator
@@ -11,8 +14,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
 from judgekit.rubric.source import RubricSource
-
-_TAG = "tag:yaml.org,2002:"
+from judgekit.samples.yaml_files import TAG, NotYaml
 
 
 class _AsTyped(SafeConstructor):
@@ -29,9 +31,9 @@ class _AsTyped(SafeConstructor):
 
 
 for _kind in ("str", "timestamp", "value"):
-    _AsTyped.add_constructor(_TAG + _kind, _AsTyped.text)
+    _AsTyped.add_constructor(TAG + _kind, _AsTyped.text)
 for _kind in ("int", "float"):
-    _AsTyped.add_constructor(_TAG + _kind, _AsTyped.number)
+    _AsTyped.add_constructor(TAG + _kind, _AsTyped.number)
 
 
 def _reader() -> YAML:
@@ -48,13 +50,13 @@ def tree(text: str) -> Any:
     """With its keys in lower case, a bare list under `rules`, and no empty item among those."""
     root = _reader().compose(text)
     if isinstance(root, SequenceNode):
-        key = ScalarNode(f"{_TAG}str", "rules", root.start_mark)
-        root = MappingNode(f"{_TAG}map", [(key, root)], root.start_mark)
+        key = ScalarNode(f"{TAG}str", "rules", root.start_mark)
+        root = MappingNode(f"{TAG}map", [(key, root)], root.start_mark)
     for key, value in root.value if isinstance(root, MappingNode) else ():
         if isinstance(key, ScalarNode):
             key.value = key.value.casefold()
         if key.value == "rules" and isinstance(value, SequenceNode):
-            value.value = [item for item in value.value if item.tag != f"{_TAG}null"]
+            value.value = [item for item in value.value if item.tag != f"{TAG}null"]
     return root
 
 
@@ -67,4 +69,4 @@ class RulesSource(RubricSource):
             root = self._tree()
             return root and _reader().constructor.construct_document(root)
         except (YAMLError, RecursionError) as error:
-            raise self._not_yaml(error) from error
+            raise self._not_yaml(NotYaml(error, self.front)) from error

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from judgekit.errors import InputError
 from judgekit.files import read_text
 from judgekit.rubric.spec import FORMAT, Spec
+from judgekit.samples.yaml_files import TAG, Loader, NotYaml, load_yaml
 from judgekit.values import first_fault
 
 MOST_CHARACTERS = 1_000_000
@@ -26,23 +27,12 @@ class RubricFault(InputError):
     """A fault at a line of a rubric. One that only some row brings out costs only that row."""
 
 
-class _FrontMatterLoader(yaml.SafeLoader):
-    """YAML in which `Yes`, `No` and dates stay text, and a key cannot be given twice."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    problem = f"`{key.value}` is given twice"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
+class _FrontMatterLoader(Loader):
+    """`Yes` and `No` stay text, since they are a judge's answers."""
 
 
-_FrontMatterLoader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 _FrontMatterLoader.add_constructor(
-    "tag:yaml.org,2002:bool",
+    f"{TAG}bool",
     lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value),
 )
 
@@ -87,19 +77,12 @@ class RubricSource:
 
     def _loaded(self) -> Any:
         try:
-            return yaml.load(self.front, _FrontMatterLoader)
-        except yaml.YAMLError as error:
+            return load_yaml(self.front, _FrontMatterLoader)
+        except NotYaml as error:
             raise self._not_yaml(error) from error
 
-    def _not_yaml(self, error: Exception) -> RubricFault:
-        mark, problem = getattr(error, "problem_mark", None), str(getattr(error, "problem", error))
-        slips = {
-            ". Indent with spaces, not tabs": r"'\t'" in problem,
-            ". Remove the Markdown fence": self.front.lstrip().startswith("```"),
-            ". Replace its no-break spaces with plain ones": re.search("[-:]\xa0", self.front),
-        }
-        advice = next((advice for advice, is_there in slips.items() if is_there), "")
-        return self.fault(mark.line + 1 if mark else 1, f"this is not YAML: {problem}{advice}")
+    def _not_yaml(self, error: NotYaml) -> RubricFault:
+        return self.fault(error.line, f"this is not YAML: {error.problem}")
 
     def settings(self) -> dict[str, Any]:
         front = self._loaded()

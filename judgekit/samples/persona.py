@@ -15,7 +15,8 @@ from judgekit.samples.character_cards import card_fields
 from judgekit.samples.fields import is_blank, normal
 from judgekit.samples.literals import decoded
 from judgekit.samples.never import NeverRule, parse_rules
-from judgekit.samples.records import MAX_DEPTH, TOO_DEEP, plain
+from judgekit.samples.records import TOO_DEEP, plain
+from judgekit.samples.yaml_files import Loader, NotYaml, load_yaml
 from judgekit.values import Value
 
 MAX_PERSONA_BYTES = 2**20
@@ -176,8 +177,13 @@ def _document(text: str, suffix: str) -> str | Mapping[str, Any]:
     return text.strip()
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(Loader):
     """Refuses what would silently drop a rule, and merges that multiply as they nest."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(
+            _LAYOUT.sub(lambda found: found[0].expandtabs(4).replace("\xa0", " "), text)
+        )
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
         keys = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
@@ -186,10 +192,6 @@ class _Loader(yaml.SafeLoader):
         for key, value in node.value:
             if isinstance(key, yaml.ScalarNode) and normal(key.value) in _LISTS_OF_RULES:
                 _check_lined_up(value)
-        if len(set(keys)) < len(keys):
-            raise InputError(
-                f"a key is repeated in the mapping at line {node.start_mark.line + 1}."
-            )
 
 
 def _check_lined_up(rules: yaml.Node) -> None:
@@ -202,8 +204,7 @@ def _check_lined_up(rules: yaml.Node) -> None:
 
 
 # A number stays as it was typed: YAML would read 9:30 as 570, and 007 as 7.
-for _tag in ("int", "float", "timestamp"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
+_Loader.keep_as_typed("int", "float")
 
 
 def _json(text: str) -> Any:
@@ -218,25 +219,10 @@ def _json(text: str) -> Any:
 
 
 def _yaml(text: str) -> Any:
-    spaced = _LAYOUT.sub(lambda found: found[0].expandtabs(4).replace("\xa0", " "), text)
     try:
-        _check_depth(spaced)
-        return yaml.load(spaced, _Loader)
-    except (yaml.YAMLError, ValueError) as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
-        line = f" at line {mark.line + 1}" if mark else ""
-        advice = " Indent with spaces, not tabs." if "\n\t" in text else ""
-        raise InputError(f"the persona is not valid YAML{line}: {problem}.{advice}") from error
-
-
-def _check_depth(text: str) -> None:
-    """Before loading, which slows down with every level."""
-    depth = 0
-    for event in yaml.parse(text, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise InputError(TOO_DEEP)
+        return load_yaml(text, _Loader)
+    except NotYaml as error:
+        raise InputError(f"the persona is not valid YAML at {error}.") from error
 
 
 def _lines(value: Any) -> Iterator[str]:

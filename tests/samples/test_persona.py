@@ -49,7 +49,7 @@ ALIASES = f"a0: &a0 {'x' * 1000}\n" + "".join(
         ("never:\n  - lol\n\t- max_words: 4", "line 3.*not tabs"),
         ("never:\n  - lol\n\t- emoji", "lines 2 to 3 run together"),
         ("never:\n  words:\n  - lol\n   - yo", "lines 3 to 4 run together"),
-        ("never: [a]\nnever: [b]", "repeated"),
+        ("never: [a]\nnever: [b]", "line 2: `never` is given twice"),
         ("name: Bo\nnevr: [a]", "Did you mean 'never'"),
         ("a: &a {x: 1}\nb: {<<: *a}", "merge keys"),
         (ALIASES, "over the limit"),

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from judgekit.errors import InputError
@@ -30,13 +29,14 @@ from judgekit.samples.fields import (
 from judgekit.samples.literals import decoded
 from judgekit.samples.records import plain
 from judgekit.samples.sources import Source, records
+from judgekit.samples.yaml_files import load_yaml
 from judgekit.values import Value, first_fault
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
     ".toml": tomllib.loads,
     ".json": json.loads,
-    ".yaml": yaml.safe_load,
-    ".yml": yaml.safe_load,
+    ".yaml": load_yaml,
+    ".yml": load_yaml,
 }
 
 Draws = dict[str, list[Draw]]
@@ -90,7 +90,7 @@ def _table(path: PathLike) -> Mapping[str, Any]:
     parse = _PARSERS.get(Path(path).suffix.lower(), _PARSERS[".toml"])
     try:
         table = parse(read_text(path))
-    except (ValueError, yaml.YAMLError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is not a valid config: {error}. Samples made elsewhere go after --samples."
         ) from error

@@ -116,6 +116,12 @@ def test_a_config_may_be_json_or_yaml(name, text):
     assert list(run.conditions) == ["a"]
 
 
+def test_a_condition_that_is_named_twice_in_yaml_is_not_dropped():
+    Path("c.yaml").write_text("model: openai:m\nconditions:\n  a: {system: Hi.}\n  a:\n")
+    with pytest.raises(InputError, match="line 4: `a` is given twice"):
+        judgekit.consensus("c.yaml", **QUICK)
+
+
 def test_identical_samples_throughout_get_a_warning():
     with ScriptedServer(lambda body: completion(body["messages"][-1]["content"])) as server:
         assert "identical" in sample(server, {"base": {}}).warnings[0]
