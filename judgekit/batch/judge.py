@@ -7,7 +7,7 @@ from judgekit.batch.lines import Again, Lines, read_line
 from judgekit.batch.records import Attempts, BatchRecords, BatchRequest
 from judgekit.judges.cache import CachedJudge
 from judgekit.judges.config import JudgeConfig
-from judgekit.judges.cost import Meter, at_most, priced
+from judgekit.judges.cost import Meter, Size, at_most, priced
 from judgekit.judges.probe import probes
 from judgekit.judges.protocol import Failure, Identity, Judge, Reply, Request
 from judgekit.judges.served.bodies import size_of
@@ -106,16 +106,17 @@ class BatchedJudge(CachedJudge):
                 )
 
     async def pack(self, budget: float) -> list[int]:
-        """Put unsent requests into new batches, as far as the budget and the queue allow."""
+        """Put unsent requests into new batches, as far as the queue and their worst cost allow."""
         room = self.records.learned().queue_tokens
         if room is not None and self.awaited:
             return []
         batches: list[int] = []
         count = size = tokens = 0
         for entry in self.unsent():
-            most = self._most(entry, needed=room is not None)
-            cost = at_most(most.input_tokens, most.output_tokens, self._prices)
-            budget, tokens = budget - cost, tokens + most.input_tokens
+            sent = self._size(entry)
+            cost = at_most(sent.most_input_tokens, sent.output_tokens, self._prices)
+            budget -= cost
+            tokens += 0 if room is None else sent.input_tokens  # Counting is slow.
             if budget < 0 or (batches and room is not None and tokens > room):
                 break
             length = len(self._line(entry))
@@ -153,8 +154,9 @@ class BatchedJudge(CachedJudge):
 
     def _settle(self, entry: BatchRequest, outcome: Reply | Failure | Again) -> None:
         past, usage = entry.attempts, outcome.usage
-        if isinstance(outcome, Reply) and outcome.refusal is None and not usage.input_tokens:
-            usage = self._most(entry)  # A server that reports none is not free.
+        answered = isinstance(outcome, Reply) and outcome.refusal is None
+        if answered and not usage.input_tokens and self._prices.is_priced:
+            usage = self._size(entry).usage()  # A server that reports none is not free.
         usage = priced(usage.replace(requests=outcome.usage.requests), self._prices)
         self._meter.spent += usage
         attempts = Attempts(usage=usage + (past.usage or Usage()))
@@ -173,13 +175,8 @@ class BatchedJudge(CachedJudge):
             attempts = attempts.replace(failure=failure)
         self.records.settle(entry.key, attempts)
 
-    def _most(self, entry: BatchRequest, *, needed: bool = False) -> Usage:
-        """Counting tokens is slow, so it is done only if something depends on the count."""
-        counted = needed or self._prices.is_priced
-        if not counted:
-            return Usage()
-        body = self.lines.body(entry.request, entry.attempts.adjusted)
-        return size_of(body).usage()
+    def _size(self, entry: BatchRequest) -> Size:
+        return size_of(self.lines.body(entry.request, entry.attempts.adjusted))
 
     def _line(self, entry: BatchRequest) -> str:
         return self.lines.write(entry.key, entry.request, entry.attempts.adjusted)

@@ -168,11 +168,12 @@ class Batches:
 
     async def _send(self) -> None:
         async with self._alone():
-            for submitter in self._submitters.values():
-                if next(submitter.judge.unsent(), None):
-                    await submitter.prepare()
-                    for number in await submitter.judge.pack(self._budget()):
-                        await submitter.send(number)
+            sending = [one for one in self._submitters.values() if next(one.judge.unsent(), None)]
+            for submitter in sending:  # This costs a little, so it comes before any is promised.
+                await submitter.prepare()
+            for submitter in sending:
+                for number in await submitter.judge.pack(self._budget()):
+                    await submitter.send(number)
 
     async def _wait(self) -> None:
         log.info("Waiting, which can take up to a day. It is safe to interrupt and run again.")

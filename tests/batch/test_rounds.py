@@ -17,6 +17,7 @@ from judgekit.cli.main import main
 from judgekit.errors import InputError, RunStopped
 from judgekit.judges import tokens
 from judgekit.judges.config import JudgeConfig
+from judgekit.judges.served.bodies import size_of
 from tests.support.batches import BatchServer, run_offline
 from tests.support.judges import FakeJudge, is_probe, says
 from tests.support.rubrics import FIVE, PERCENT, ROW, SAVED_QA, pair_rubric, qa_card, write_rubric
@@ -314,17 +315,38 @@ def test_the_cost_is_half_in_results_and_in_a_dry_run(server):
 
 def test_a_cost_limit_holds_back_requests_and_counts_those_under_way(server):
     score(server, rows=ROWS[:1])
-    Path("judgekit.toml").write_text('[judges."openai:m"]\ninput_price=1000\noutput_price=2000')
-    four = json.loads(cli(server, "--batch", "--dry-run", "--json").stdout)["usage"]
+    size = size_of(server.submitted[0][0]["body"])
+    estimated, worst = (
+        (count * 1000 + size.output_tokens * 2000) / 2e6
+        for count in (size.input_tokens, size.most_input_tokens)
+    )
     server.reply = lambda body: by_shelf(body) | {"usage": None}
-    server.running, limit = True, four["cost"] * 0.6
+    server.running = True
     for _ in range(2):
-        score(server, settings=PRICES, max_cost=limit, wait=False)
+        score(server, settings=PRICES, max_cost=2.5 * worst, wait=False)
+    assert shelves(server) == [[1], [2, 3]]
     server.running = False
     with pytest.raises(RunStopped, match="cost past") as stop:
-        score(server, settings=PRICES, max_cost=limit)
+        score(server, settings=PRICES, max_cost=1.5 * estimated + worst)
     assert scores(stop.value.results) == [1, 2, 3, "pending", "pending"]
     assert shelves(server) == [[1], [2, 3]]
+
+
+def test_a_cost_limit_holds_with_a_tokenizer_that_counts_every_byte(server):
+    score(server, rows=ROWS[:1])
+    billed = []
+
+    def by_bytes(body):
+        billed.append(sum(len(message["content"].encode()) for message in body["messages"]))
+        return by_shelf(body) | {"usage": {"prompt_tokens": billed[-1], "completion_tokens": 1}}
+
+    server.reply = by_bytes
+    rows = [row | {"response": row["response"] + " And more." * 200} for row in ROWS]
+    with pytest.raises(RunStopped, match="cost past") as stop:
+        # Half of this price is 1 for each token.
+        score(server, rows=rows, settings={"input_price": 2e6, "output_price": 0}, max_cost=8000)
+    assert scores(stop.value.results) == [1, 2, 3, "pending", "pending"]
+    assert 6000 < sum(billed) <= 8000
 
 
 def test_other_judges_of_a_panel_are_asked_as_usual_and_once(server):
