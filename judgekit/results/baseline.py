@@ -12,6 +12,7 @@ from judgekit.results.row import FAILING, Grade, Outcome, Row, Standing, met_rub
 from judgekit.results.rules import RuleChange, RuleMoves, RulePairs
 from judgekit.results.setup import Setup, differences, setup_of, what_to_name
 from judgekit.results.stored import StoredRun
+from judgekit.samples.model import partner_id
 from judgekit.values import Value
 
 _FAULTS = {"failed": 1, "unscored": 1, "critical": 2}
@@ -101,10 +102,11 @@ class Baseline:
         """How the row moved, if the baseline has it. One new failure outweighs any gain."""
         result = row.result
         require_scores(result, "gate")
-        self._seen[result.id] += 1
-        if result.id not in self._old:
+        id = partner_id(result.id, self._old)
+        self._seen[id] += 1
+        if id not in self._old:
             return None
-        (old, setup, prompt, _), new = self._old[result.id], row.grade()
+        (old, setup, prompt, _), new = self._old[id], row.grade()
         self._pairs.append((old, new, rules := self._rules.add(old, new)))
         if setup and met_rubric(result):
             self._edited += prompt != _prompt(result)

@@ -14,7 +14,7 @@ from judgekit.rubric.model import Rubric
 from judgekit.rubric.rules_file import is_rules_file
 from judgekit.run.settings import RunSettings
 from judgekit.samples.layout import Layout
-from judgekit.samples.model import Sample, Turn
+from judgekit.samples.model import Sample, Turn, partner_id
 from judgekit.samples.reader import BadRow, Row, Source, is_stream, read_samples
 from judgekit.samples.turns import count_turns, prompt_group, structured, turn_start, whole_turn
 from judgekit.values import digest
@@ -187,7 +187,7 @@ def _paired(rows: Iterable[Row | BadRow], others: Iterable[Row | BadRow]) -> Ite
     """For `against`: each row's response as A, and as B that of the row with its id."""
     partners = {other.sample.id: other for other in others}
     for row in rows:
-        partner = partners.pop(row.sample.id, None)
+        partner = partners.pop(partner_id(row.sample.id, partners), None)
         if isinstance(row, BadRow):
             yield row
         elif partner is None:
@@ -211,7 +211,7 @@ def _alone(row: Row) -> BadRow:
 def _joined(row: Row, b: Sample) -> Row:
     """Only what both sides share is kept, so neither is judged by the other's system prompt."""
     a, theirs = row.sample, dict(b)
-    shared = {name: value for name, value in a if theirs.get(name) == value}
+    shared = {name: value for name, value in a if theirs.get(name) == value} | {"id": a.id}
     (ours, first), (other, second) = _last_turn(a), _last_turn(b)
     messages = tuple(message for message in ours if message in other)
     both = {"messages": messages, "responses": (first.text, second.text), "label": None}

@@ -1,6 +1,6 @@
 """A sample: one input row, as understood."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
@@ -74,3 +74,10 @@ def plain_turn(text: str) -> Turn:
 def is_dump(row: Mapping[str, Any]) -> bool:
     """Whether the row is a dumped sample, which has been tidied once already."""
     return "responses" in row and row.keys() >= Sample.model_fields.keys() - {"response_turns"}
+
+
+def partner_id(id: str, ids: Container[str]) -> str:
+    """`id` as another run spells it. pandas writes 1 as `1.0` in a CSV whose ids have a gap."""
+    whole = id.removesuffix(".0")
+    spellings = (id, whole, f"{whole}.0") if whole.isdecimal() else ()
+    return next((spelling for spelling in spellings if spelling in ids), id)

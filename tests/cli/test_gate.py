@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+import judgekit
 from judgekit.cli.main import main
 from tests.support.results import make_result, write_results
+from tests.support.runs import saved
 
 
 @pytest.fixture(autouse=True)
@@ -50,3 +52,13 @@ def test_the_terminal_shows_sensitivity_and_evidence_as_text():
     text = gate("new.jsonl --baseline old.jsonl").stdout
     assert "smallest drop" in text
     assert "[red]\ufffd[2Jslip" in text
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_runs_of_one_table_pair_up_although_pandas_wrote_its_ids_as_floats(judged_here, order):
+    Path("t.csv").write_text("id,prompt,response\n1.0,A?,Yes.\n1.5,B?,Yes.\n10.0,C?,Yes.\n")
+    ids = {"A?": 1.0, "B?": 1.5, "C?": 10.0}
+    saved("t.jsonl", [{"id": id, "prompt": q, "response": "Yes."} for q, id in ids.items()])
+    old, new = (judgekit.score("mine.jinja", name) for name in ["t.csv", "t.jsonl"][::order])
+    found = judgekit.gate(new, baseline=old).baseline
+    assert (found.paired, found.missing, found.added) == (3, (), 0)

@@ -23,6 +23,13 @@ def test_two_runs_over_the_same_prompts_pair_up_and_neither_prompt_is_the_yardst
     assert not any("PROMPT" in asked(request) for request in judge.requests)
 
 
+def test_an_id_that_a_table_holds_as_a_float_finds_its_partner():
+    new, old = ([version("S", text)[0] | {"id": id}] for text, id in [("x", "7.0"), ("y", 7)])
+    judge = FakeJudge(lambda _: says({"A": 1}))
+    (result,) = judgekit.compare("preference", new, against=old, judge=judge)
+    assert (result.id, result.sample.responses) == ("7.0", ("x", "y"))
+
+
 @pytest.mark.parametrize("swap", [False, True])
 def test_a_row_without_a_partner_is_never_dropped(swap):
     a, b = [version("S", "x"), version("S", "y", "z")][:: -1 if swap else 1]
