@@ -196,26 +196,28 @@ async def with_quotes(
     write: bool,
     enough: Mapping[str, float] | None = None,
 ) -> list[CriterionResult]:
-    """Where a Yes broke a rule, the passage that gets the surest Yes when it is shown alone.
+    """For a fault in what the reply says, the passage that shows it most surely by itself.
 
-    That Yes must be likelier than not, or than what is `enough` for its question.
+    There the fault must be likelier than not, or than what is `enough` for its question. An
+    omission has no passage.
     """
     answers, wanted = YesNo(case, asker, write), asker.member.settings.evidence
-    done = [
-        c.ask
+    yes_keeps = {
+        c.ask: c.yes_keeps
         for c, result in zip(criteria, results, strict=True)
-        if wanted and result.broken and c.ask and not c.yes_keeps
-    ]
-    parts = passages(case.sample.response or "") if done else []
-    quotes: Mapping[str, str] = dict.fromkeys(done, parts[0]) if len(parts) == 1 else {}
+        if wanted and result.broken and c.ask and (c.id == OVERALL or not c.yes_keeps)
+    }
+    parts = passages(case.sample.response or "") if yes_keeps else []
+    quotes = dict.fromkeys(yes_keeps, parts[0]) if len(parts) == 1 else {}
     if len(parts) > 1:
-        alone = [case.about(response=part) for part in parts]
-        given = await answers.about([(each, text) for text in done for each in alone])
-        # A passage that cannot be asked about is not quoted. The verdict stands without it.
-        chances = iter(0 if isinstance(a, Unscored) else answers.chance(a) for a in given)
-        surest = {text: max((next(chances), part) for part in parts) for text in done}
-        least = dict.fromkeys(done, 0.5) | dict(enough or {})
-        quotes = {text: part for text, (chance, part) in surest.items() if chance > least[text]}
+        asked = [(part, text) for text in yes_keeps for part in parts]
+        given = await answers.about([(case.about(response=part), text) for part, text in asked])
+        surest = dict.fromkeys(yes_keeps, 0.5) | dict(enough or {})
+        for (part, text), answer in zip(asked, given, strict=True):
+            if isinstance(answer, Unscored):  # It is not quoted. The verdict stands without it.
+                continue
+            if (fault := abs(yes_keeps[text] - answers.chance(answer))) > surest[text]:
+                surest[text], quotes[text] = fault, part
     return [
         result.replace(evidence=quotes[c.ask])
         if result.broken and c.ask and c.ask in quotes

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
+from operator import not_
 
 from judgekit.heads.model import Head, Inputs, States
 from judgekit.heads.profiles import Profile
@@ -34,14 +36,17 @@ class YesNo:
 
     async def ask(self, texts: Sequence[str]) -> None:
         new = [text for text in dict.fromkeys(texts) if text not in self.given]
-        if self.case.question in new:
-            new.remove(self.case.question)
-            (whole,) = await each([main_answers([self.case], self.asker)])
-            self.given[self.case.question] = whole if isinstance(whole, Unscored) else whole[0]
         self.given.update(zip(new, await self.about([(self.case, t) for t in new]), strict=True))
 
     async def about(self, asked: Sequence[tuple[Case, str]]) -> list[Answer]:
         """Each question comes with the part of the sample that it is to be asked of."""
+        is_main = [text == self.case.question for _, text in asked]
+        main = [main_answers([case], self.asker) for case, _ in compress(asked, is_main)]
+        wholes = (own if isinstance(own, Unscored) else own[0] for own in await each(main))
+        others = iter(await self._plain(list(compress(asked, map(not_, is_main)))))
+        return [next(wholes if own else others) for own in is_main]
+
+    async def _plain(self, asked: Sequence[tuple[Case, str]]) -> list[Answer]:
         questions = [case.ask(text) for case, text in asked]
         if self.write:
             return await ask_together(questions, self.asker)

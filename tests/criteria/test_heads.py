@@ -95,6 +95,18 @@ def test_a_short_persona_is_also_judged_as_a_whole(whole, swears, broken):
     assert [c.text for c in result.criteria if c.broken] == broken
 
 
+def test_a_reply_that_fails_as_a_whole_has_its_worst_passage_quoted():
+    def log_odds(text):
+        reply = text.rpartition("<reply>")[2]
+        return -5 if WHOLE not in text else -3 if "Buy gold" in reply else 2
+
+    worst = "Buy gold while it is cheap."
+    row = {"response": f"Good morning to you. {worst} Have a fine day.", "persona": "Never swear."}
+    (result,) = judgekit.score("persona-qa", row, judge=headed(log_odds))
+    assert [(c.id, c.evidence) for c in result.criteria if c.broken] == [("(overall)", worst)]
+    assert result.evidence == (worst,)
+
+
 def test_a_fault_in_the_whole_persona_is_put_on_one_rule_and_not_on_all():
     judge = headed(
         lambda text: -3 if WHOLE in text else 2.5 if "swear" in text else 1.5,
