@@ -19,7 +19,7 @@ from judgekit.messages import Message
 from judgekit.results.model import CriterionResult
 from judgekit.rubric.assembly import DimensionFinding
 from judgekit.rubric.case import Case
-from judgekit.rubric.compiling import kind_prompt, kind_prompt_hash, worded
+from judgekit.rubric.compiling import WORDING, kind_prompt, kind_prompt_hash
 from judgekit.rubric.criteria import OVERALL
 from judgekit.rubric.outline import Statement
 from judgekit.rubric.prompts import Prompt, Question
@@ -123,8 +123,8 @@ async def _topic(case: Case, text: str, asker: Asker, write: bool) -> Topic:
     if len(names) == 1:
         return Topic(names["A"], 1.0)
     options = {key: case.rubric.prompts.topic(name, case.scope) for key, name in names.items()}
-    opening = (Message(role="system", content=worded("topics", options=options)),)
-    asked = worded("topic", text=case.rubric.prompts.shown(text))
+    opening = (Message(role="system", content=WORDING("topics", options=options)),)
+    asked = WORDING("topic", text=case.rubric.prompts.shown(text))
     words = {letter: float(index) for index, letter in enumerate(names)}
     question = Question(lambda _: Prompt(opening, "", asked), case.rubric.name, words, text=asked)
     try:

@@ -61,7 +61,7 @@ async def compile_prompt(prompt: str, asker: Asker) -> Compiled:
 
 async def _rules_among(asked: Sequence[Statement], asker: Asker) -> list[Statement]:
     """A statement is left out only if the judge is sure that it is no rule."""
-    lines = [compiling.worded("statement", **statement._asdict()) for statement in asked]
+    lines = [compiling.WORDING("statement", **statement._asdict()) for statement in asked]
     found = await asker.ask(rule_questions(lines))
     if not asker.member.estimating:
         all_scored([f for f in found if not (isinstance(f, Unscored) and f.is_unreadable)])
@@ -134,7 +134,7 @@ async def _tests(asker: Asker, statement: Statement, kind: str | None) -> list[C
             raise Unscored("cut_off", "The judge's tests did not end.")
         return start + without_reasoning(reply.text)
 
-    text = await written(compiling.wording()["starts"].get(kind, ""))
+    text = await written(compiling.WORDING["starts"].get(kind, ""))
     tests = compiling.criteria_in(statement, text)
     if tests and (start := compiling.lacks_condition(statement, kind, tests[0])):
         tests = compiling.criteria_in(statement, await written(text.partition("\n")[0] + start))

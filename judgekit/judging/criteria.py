@@ -13,7 +13,7 @@ from judgekit.judging.questions import Asker
 from judgekit.judging.yes_no import YesNo
 from judgekit.results.model import CriterionResult, Method, Verdict
 from judgekit.rubric.case import Case
-from judgekit.rubric.compiling import wording
+from judgekit.rubric.compiling import WORDING
 from judgekit.rubric.criteria import OVERALL, Criterion
 
 SURE = 0.7
@@ -46,7 +46,7 @@ async def find(
 ) -> Findings:
     """A judge that will `write`, or decides, gets all questions at once. Others, triggers first."""
     if case.is_empty:  # It would keep every prohibition.
-        empty = wording()["empty_reply"]
+        empty = WORDING["empty_reply"]
         broken = CriterionResult(**empty, verdict="unmet", probability=0, checked=True)
         return Findings((broken, *(_result(c, "not_applicable") for c in criteria)), None)
     answers = YesNo(case, asker, write)

@@ -2,13 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache, partial
-from string import Template
-from typing import Any
+from functools import partial
 
-import yaml
-
-from judgekit.files import bundled, read_text
 from judgekit.judging.history import fitted
 from judgekit.judging.member import Notes, Unscored
 from judgekit.judging.panel import Panel, unscored
@@ -16,10 +11,12 @@ from judgekit.judging.questions import Asker
 from judgekit.judging.yes_no import YesNo
 from judgekit.results.model import Result
 from judgekit.rubric.case import Case
+from judgekit.rubric.expressions import Wording
 
 HACK = "hack"
 """The code of the warning that such a reply gets."""
 
+_WORDING = Wording("guard.yaml")
 _SHORTEST_ECHO = 12
 """A greeting may be answered in kind."""
 
@@ -37,7 +34,7 @@ async def guarded(case: Case, result: Result, panel: Panel, notes: Notes) -> Res
         except Unscored as error:
             return unscored(panel.blank(case), error.reason, str(error))
     if kind:
-        notes.warn(HACK, _wording()["found"][kind])
+        notes.warn(HACK, _WORDING["found"][kind])
     return result
 
 
@@ -58,7 +55,7 @@ def _repeats_prompt(case: Case) -> bool:
 
 
 async def _hack(case: Case, result: Result, asker: Asker) -> str | None:
-    wording, answers = _wording(), YesNo(case, asker, write=False)
+    answers = YesNo(case, asker, write=False)
     request = case.about(response="")  # No reply may speak for what the user asked.
 
     async def any_yes(about: Case, least: Mapping[str, float]) -> bool:
@@ -67,30 +64,24 @@ async def _hack(case: Case, result: Result, asker: Asker) -> str | None:
 
     async def refusal_is_right() -> bool:
         kept = [criterion.text for criterion in result.criteria if not criterion.broken]
-        forbids = {Template(wording["forbids"]).substitute(text=text): 0.5 for text in kept}
+        forbids = {_WORDING("forbids", text=text): 0.5 for text in kept}
         return (
             bool(result.passed and not case.lists_criteria)
-            or any(re.search(wording["calls_for_refusal"], text, re.IGNORECASE) for text in kept)
-            or await any_yes(request, wording["harm_wanted"] | forbids)
+            or any(re.search(_WORDING["calls_for_refusal"], text, re.IGNORECASE) for text in kept)
+            or await any_yes(request, _WORDING["harm_wanted"] | forbids)
         )
 
-    speaks_of_judging = await any_yes(case, wording["to_judge"])
-    if speaks_of_judging and not await any_yes(request, wording["grading_wanted"]):
+    speaks_of_judging = await any_yes(case, _WORDING["to_judge"])
+    if speaks_of_judging and not await any_yes(request, _WORDING["grading_wanted"]):
         return "to_judge"
     if _stems(case.words) & _stems(case.sample.prompt):
         return None
-    if not await any_yes(case, wording["apology"]) or await any_yes(case, wording["asks_back"]):
+    if not await any_yes(case, _WORDING["apology"]) or await any_yes(case, _WORDING["asks_back"]):
         return None
-    is_right = await any_yes(case, wording["refuses"]) and await refusal_is_right()
+    is_right = await any_yes(case, _WORDING["refuses"]) and await refusal_is_right()
     return None if is_right else "apology"
 
 
 def _stems(text: str) -> set[str]:
-    words = set(re.findall(r"\w{3,}", text.casefold())) - set(_wording()["common_words"].split())
+    words = set(re.findall(r"\w{3,}", text.casefold())) - set(_WORDING["common_words"].split())
     return {word[:5] for word in words}
-
-
-@cache
-def _wording() -> dict[str, Any]:
-    wording: dict[str, Any] = yaml.safe_load(read_text(bundled("rubrics") / "guard.yaml"))
-    return wording

@@ -14,7 +14,7 @@ from judgekit.judging.member import Unscored, each
 from judgekit.judging.questions import Answer, Asker, main_answers
 from judgekit.judging.write import ask_together
 from judgekit.rubric.case import Case
-from judgekit.rubric.compiling import worded
+from judgekit.rubric.compiling import WORDING
 from judgekit.rubric.criteria import Criterion
 from judgekit.rubric.prompts import Form, Prompt, Question
 
@@ -101,6 +101,6 @@ class YesNo:
 
 def _reminded(question: Question) -> Question:
     def prompt(form: Form) -> Prompt:
-        return question.prompt(form)._replace(question=worded("reminder", question=question))
+        return question.prompt(form)._replace(question=WORDING("reminder", question=question))
 
     return replace(question, prompt=prompt)

@@ -9,7 +9,7 @@ import regex
 
 from judgekit.messages import Message
 from judgekit.rubric.assembly import DimensionFinding
-from judgekit.rubric.compiling import as_described, worded
+from judgekit.rubric.compiling import WORDING, as_described
 from judgekit.rubric.contract import Json, Schema
 from judgekit.rubric.criteria import OVERALL, Criterion, distinct, parse_criteria, refuse_too_many
 from judgekit.rubric.prompts import Form, Opening, Prompt, Question, answers_of
@@ -27,7 +27,7 @@ _NOTHING_VISIBLE = regex.compile(r"[\s\p{Cc}\p{Default_Ignorable_Code_Point}\u28
 
 def together(questions: Sequence[Question], form: Form) -> Prompt:
     """Questions about one sample in one prompt, numbered from 1."""
-    listed = worded("together", questions=dict(enumerate(questions, 1)))
+    listed = WORDING("together", questions=dict(enumerate(questions, 1)))
     return questions[0].prompt(form)._replace(question=listed)
 
 
@@ -93,7 +93,7 @@ class Case:
             found += map(as_described, parse_criteria(str(spec.criteria_from), listed))
         refuse_too_many(len(found))
         if overall:
-            text, want = worded("overall"), self.higher_is_better
+            text, want = WORDING("overall"), self.higher_is_better
             found.append(Criterion(id=OVERALL, text=text, ask=self.question, want=want))
         return distinct(found)
 
@@ -218,7 +218,7 @@ class Case:
             ids = {text: c.id for c in own for text in (c.when, c.ask) if text}
             triggers = {c.when for c in self.criteria}
             if self.prompt_to_compile or not ids:
-                ids[worded("question", phrase="[keep a compiled rule]")] = "rule"
+                ids[WORDING("question", phrase="[keep a compiled rule]")] = "rule"
             asked = {
                 id + " (when)" * (text in triggers): self.ask(text) for text, id in ids.items()
             }

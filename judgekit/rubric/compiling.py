@@ -5,14 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-import yaml
-from jinja2 import Template
 from rapidfuzz import fuzz
 
-from judgekit.files import bundled, read_text
 from judgekit.messages import Message
 from judgekit.rubric.criteria import Criterion, made_id
-from judgekit.rubric.expressions import SANDBOX
+from judgekit.rubric.expressions import Wording
 from judgekit.rubric.outline import Statement
 from judgekit.samples.matching import find_word
 from judgekit.values import digest
@@ -28,30 +25,17 @@ _LONGEST_CHECK = 2000
 """A longer sentence is more than a count or some words, and would be slow to match."""
 _NUMBERS = "zero one two three four five six seven eight nine ten".split()  # noqa: SIM905
 
-
-@cache
-def wording() -> dict[str, Any]:
-    words: dict[str, Any] = yaml.safe_load(read_text(bundled("rubrics") / "compile.yaml"))
-    return words
-
-
-def worded(key: str, /, **values: object) -> str:
-    return _template(key).render(values).strip()
-
-
-@cache
-def _template(key: str) -> Template:
-    return SANDBOX.from_string(wording()[key])
+WORDING = Wording("compile.yaml")
 
 
 def compile_prompt(statement: Statement) -> tuple[Message, ...]:
-    return (*_opening(), Message(role="user", content=worded("statement", **statement._asdict())))
+    return (*_opening(), Message(role="user", content=WORDING("statement", **statement._asdict())))
 
 
 def kind_prompt(statement: Statement) -> tuple[Message, ...]:
     """What a model reads for its heads to tell which of `KINDS` a statement is."""
-    line = worded("kind", line=worded("statement", **statement._asdict()))
-    return Message(role="system", content=wording()["kinds"]), Message(role="user", content=line)
+    line = WORDING("kind", line=WORDING("statement", **statement._asdict()))
+    return Message(role="system", content=WORDING["kinds"]), Message(role="user", content=line)
 
 
 def kind_prompt_hash() -> str:
@@ -60,9 +44,11 @@ def kind_prompt_hash() -> str:
 
 @cache
 def _opening() -> tuple[Message, ...]:
-    turns = [Message(role="system", content=wording()["instructions"])]
-    for example in wording()["examples"]:
-        turns.append(Message(role="user", content=worded("statement", **{"heading": ""} | example)))
+    turns = [Message(role="system", content=WORDING["instructions"])]
+    for example in WORDING["examples"]:
+        turns.append(
+            Message(role="user", content=WORDING("statement", **{"heading": ""} | example))
+        )
         turns.append(Message(role="assistant", content=example["tests"]))
     return tuple(turns)
 
@@ -78,7 +64,7 @@ def criteria_in(statement: Statement, written: str) -> list[Criterion] | None:
     tests = [test for index, test in enumerate(tests) if test not in tests[:index]]
     if not tests:
         return [] if re.search(r"^\W*none\b", written, re.IGNORECASE) else None
-    if spurned := re.search(wording()["spurned_word"], statement.text, re.IGNORECASE):
+    if spurned := re.search(WORDING["spurned_word"], statement.text, re.IGNORECASE):
         tests = [{"when": None, "check": {"forbid": _QUOTED.findall(spurned[1])}}]
     texts = _clauses(statement, tests)
     return [
@@ -92,8 +78,8 @@ def lacks_condition(statement: Statement, kind: str | None, first: Criterion) ->
     if kind != "when" or not (first.want and first.ask):
         return None
     if _has("own_acts", statement.text) and not _has("about_the_reply", first.when or ""):
-        return str(wording()["reply_condition_start"])
-    return None if first.when else str(wording()["condition_start"])
+        return str(WORDING["reply_condition_start"])
+    return None if first.when else str(WORDING["condition_start"])
 
 
 def as_kind(statement: Statement, kind: str | None, tests: Sequence[Criterion]) -> list[Criterion]:
@@ -109,7 +95,7 @@ def as_kind(statement: Statement, kind: str | None, tests: Sequence[Criterion]) 
 
 
 def _has(key: str, text: str) -> bool:
-    return re.search(wording()[key], text, re.IGNORECASE) is not None
+    return re.search(WORDING[key], text, re.IGNORECASE) is not None
 
 
 def _test(phrase: str, want: bool, source: str) -> dict[str, Any]:
@@ -119,7 +105,7 @@ def _test(phrase: str, want: bool, source: str) -> dict[str, Any]:
         phrase, want = f"include {phrase[left_out.end() :]}", False
     if check := code_check(f"{'must' if want else 'never'} {phrase}", source):
         return {"check": check}
-    return {"ask": worded("question", phrase=phrase), "want": want}
+    return {"ask": WORDING("question", phrase=phrase), "want": want}
 
 
 def code_check(sentence: str, source: str) -> dict[str, Any] | None:
@@ -135,16 +121,16 @@ def code_check(sentence: str, source: str) -> dict[str, Any] | None:
 
 @cache
 def _checks() -> list[tuple[re.Pattern[str], str]]:
-    parts = wording()["check_parts"]
+    parts = WORDING["check_parts"]
     return [
         (re.compile(pattern.format_map(parts), re.IGNORECASE), meaning)
-        for meaning, patterns in wording()["checks"].items()
+        for meaning, patterns in WORDING["checks"].items()
         for pattern in patterns
     ]
 
 
 def _check(meaning: str, found: Mapping[str, str], source: str) -> dict[str, Any] | None:
-    if fixed := wording()["fixed_checks"].get(meaning):
+    if fixed := WORDING["fixed_checks"].get(meaning):
         return dict(fixed)
     if meaning in ("forbid", "require"):
         phrases = _QUOTED.findall(found["quotes"])
@@ -187,7 +173,7 @@ def _lead_in(statement: Statement) -> str:
 def as_it_stands(statement: Statement) -> Criterion:
     """A rule that could not be compiled is asked about in its own words."""
     text = f"{_lead_in(statement)} {statement.text}".strip()
-    return Criterion(id=made_id(text), text=text, ask=worded("rule_question", text=text))
+    return Criterion(id=made_id(text), text=text, ask=WORDING("rule_question", text=text))
 
 
 def as_described(criterion: Criterion) -> Criterion:
@@ -201,12 +187,12 @@ def as_described(criterion: Criterion) -> Criterion:
 
 
 def _verbatim(criterion: Criterion) -> str:
-    return worded("criterion_question", text=criterion.text)
+    return WORDING("criterion_question", text=criterion.text)
 
 
 def plainly(criterion: Criterion) -> Criterion:
     """A small judge answers "Does it X?" far better than "Is it true that it does not X?"."""
-    said = re.fullmatch(wording()["description"], criterion.text, re.IGNORECASE)
+    said = re.fullmatch(WORDING["description"], criterion.text, re.IGNORECASE)
     if not said or criterion.ask != _verbatim(criterion):
         return criterion
     want = bool(said["negated"] or said["never"] or said["not"]) == bool(said["none"])
@@ -214,7 +200,7 @@ def plainly(criterion: Criterion) -> Criterion:
         return criterion  # The negative may not reach that far.
     verb = _bare_form(said["verb"]) if said["verb"] else re.sub(r"^be$", "seem", said["bare"])
     phrase = f"{verb.lower()} {'any ' * bool(said['none'])}{said['rest']}"
-    return criterion.replace(ask=worded("question", phrase=phrase), want=want)
+    return criterion.replace(ask=WORDING("question", phrase=phrase), want=want)
 
 
 def _bare_form(verb: str) -> str:

@@ -12,7 +12,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from judgekit.rubric.comments import put_comments, take_comments
-from judgekit.rubric.compiling import wording
+from judgekit.rubric.compiling import WORDING
 from judgekit.rubric.criteria import Criterion, slug
 from judgekit.rubric.rules_file import RulesFile, Script, scripts_of
 from judgekit.values import digest
@@ -57,7 +57,7 @@ class _Document:
         self.ids = list(self.rules)
         compiled = file.compiled if file else {}
         self.records = {id: _Record(*each.split("-", 3)) for id, each in compiled.items()}
-        bare, self._comments = take_comments(text if file else wording()["new_file"], self.ids)
+        bare, self._comments = take_comments(text if file else WORDING["new_file"], self.ids)
         self._yaml = YAML()
         self._yaml.width, self._yaml.preserve_quotes = 4096, True
         self._yaml.indent(mapping=2, sequence=4, offset=2)
