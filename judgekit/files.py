@@ -14,6 +14,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Literal, TextIO
 
+from typing_extensions import TypeIs
+
 from judgekit.errors import InputError, RunStopped
 
 PathLike = str | os.PathLike[str]
@@ -27,10 +29,27 @@ _NEVER_REPLACED = {
 }
 
 
+def is_path(value: object) -> TypeIs[PathLike]:
+    """As opposed to rows, results or a report in memory."""
+    return isinstance(value, str | os.PathLike)
+
+
 def bundled(folder: Literal["rubrics", "schemas", "golden", "profiles"]) -> Path:
     """A data folder: inside the package in a wheel, beside it in a checkout."""
     in_wheel = _PACKAGE / "bundled" / folder
     return in_wheel if in_wheel.is_dir() else _PACKAGE.parent / folder
+
+
+def file_or_shipped(name: PathLike, kind: str, folder: str = "") -> PathLike:
+    """The file of that name, or else the set of that name in a folder of `golden`."""
+    sets = {path.stem: path for path in sorted((bundled("golden") / folder).glob("*.json*"))}
+    if os.path.isfile(name):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
+        return name
+    if (text := os.fspath(name)) not in sets and not os.access(name, os.F_OK):
+        raise InputError(
+            f"{text[:300]} is not a file or a {kind}. The {kind}s are {', '.join(sets)}."
+        )
+    return sets.get(text, name)
 
 
 def was_built_in(name: str, version: str) -> bool:

@@ -105,6 +105,14 @@ def parse_stored(kind: type[V], text: str, where: object, name: str, advice: str
     raise InputError(f"{where} is not a {name}: {fault} {advice}")
 
 
+def json_or(text: str | bytes, otherwise: object = None) -> Any:
+    """The value that a text spells, where it may be no JSON or nested past Python's limit."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return otherwise
+
+
 def digest(*parts: object) -> str:
     """A stable 128-bit hash of JSON values, in hex."""
     return hashlib.sha256(_CANONICAL.encode(parts).encode()).hexdigest()[:32]

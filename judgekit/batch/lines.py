@@ -11,7 +11,7 @@ from judgekit.judges.served.endpoint import Endpoint
 from judgekit.judges.served.metadata import Metadata
 from judgekit.judges.served.problems import diagnose
 from judgekit.judges.served.replies import read_completion
-from judgekit.values import Usage
+from judgekit.values import Usage, json_or
 
 CHAT = "/v1/chat/completions"
 
@@ -37,11 +37,7 @@ class Again:
 
 def read_line(line: bytes) -> ReplyLine | None:
     """None if the line is not a reply, as when it is cut short."""
-    try:
-        entry = json.loads(line)
-    except (ValueError, RecursionError):
-        return None
-    match entry:
+    match entry := json_or(line):
         case {"custom_id": str(key), "response": {"status_code": int(status), **response}}:
             body = response.get("body") or _as_error(entry.get("error"))
         case {"custom_id": str(key), "error": error} if error:

@@ -14,6 +14,7 @@ from judgekit.files import atomic_write
 from judgekit.judges.cost import estimate
 from judgekit.judges.probe import probes
 from judgekit.judges.protocol import Reply, Request
+from judgekit.phrases import count
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ class ApiSubmitter:
                     "requests to files with --batch-dir."
                 ) from None
         remote = await self._start(number, name)
-        log.info("Submitted %s, with %s.", remote, _requests(self._records.size(number)[0]))
+        log.info("Submitted %s, with %s.", remote, count(self._records.size(number)[0], "request"))
 
     async def _start(self, number: int, name: str) -> str:
         retries = self.judge.lines.config.retries
@@ -111,7 +112,7 @@ class ApiSubmitter:
         self.judge.close_batch(number, self._service.shown(why).strip())
 
     def _report(self, remote: str, status: Status) -> None:
-        done = _requests((status.completed or 0) + (status.failed or 0))
+        done = count((status.completed or 0) + (status.failed or 0), "request")
         line = f"{remote}: {str(status.status).replace('_', ' ')}, {done} done. {status.error}"
         if line not in self._said:
             self._said.add(line)
@@ -166,15 +167,11 @@ class FolderSubmitter:
             file.writelines(self.judge.request_lines(number))
 
     def instructions(self, batch: Batch) -> str:
-        stem, count = self._folder / str(batch.name), self._records.size(batch.number)[0]
+        stem, size = self._folder / str(batch.name), self._records.size(batch.number)[0]
         return (
-            f"{stem}{_REQUESTS} holds {_requests(count)} for {self.judge.identity.model}. "
+            f"{stem}{_REQUESTS} holds {count(size, 'request')} for {self.judge.identity.model}. "
             f"Put the replies in {stem}{_REPLIES}."
         )
 
     async def close(self) -> None:
         pass
-
-
-def _requests(count: int) -> str:
-    return f"{count:,} request{'s' * (count != 1)}"

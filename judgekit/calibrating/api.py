@@ -1,9 +1,8 @@
 """`calibrate`: each candidate is measured on the golden set, and the best is returned."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 from judgekit.calibrating.audit import audit, rows_to_audit
 from judgekit.calibrating.checks import (
@@ -18,17 +17,17 @@ from judgekit.calibrating.measure import measure, unmeasured
 from judgekit.calibrating.metrics import headline_statistic
 from judgekit.calibrating.opinions import Opinions, from_results, from_scores, judged, made_alike
 from judgekit.calibrating.options import CalibrateOptions, CalibrateSettings, Goals, GoldenSource
-from judgekit.calibrating.reviewed import holds_results, labels_beside
+from judgekit.calibrating.reviewed import holds_results
 from judgekit.calibration.figures import Candidate
 from judgekit.calibration.model import Calibration, LabelKind
 from judgekit.errors import InputError
 from judgekit.files import PathLike, atomic_write
 from judgekit.judges.cost import Meter
+from judgekit.results.labels import with_label_files
 from judgekit.results.setup import rubric_as_named, what_to_name
-from judgekit.rubric.library import RubricRef, load_rubrics
+from judgekit.rubric.library import RubricRef, load_rubrics, taken_by
 from judgekit.rubric.model import Rubric
 from judgekit.run.blocking import wait_for
-from judgekit.run.project import FILE_NAME
 from judgekit.run.variables import run_variables
 from judgekit.samples.reader import source_files
 from judgekit.statistics.agreement import difference
@@ -64,8 +63,9 @@ async def acalibrate(
     rubrics = load_rubrics(rubric)
     if settings.out is None:
         return await _calibrate(rubrics, source, settings)
+    inputs = [*_inputs(source, settings), *settings.files(rubrics)]
     # Opened first, so that a file that cannot be written is found before the judge is paid.
-    with atomic_write(settings.out, inputs=list(_inputs(rubrics, source, settings))) as file:
+    with atomic_write(settings.out, inputs=inputs) as file:
         calibration = await _calibrate(rubrics, source, settings)
         file.write(calibration.to_json())
     return calibration
@@ -86,7 +86,7 @@ async def _calibrate(
     entries, found = [*golden.entries, *golden.population], []
     stored, asks = entries[0].result is not None, settings.teach or settings.audit
     for rubric in rubrics:
-        own = _with_own_variables(settings, rubric) if len(rubrics) > 1 else settings
+        own = settings.replace(variables=taken_by(rubric, settings.variables))
         for path in fields:
             if stored and path in ("score", "p_a"):
                 opinions = _of_results(rubric, golden, None if judges else own)
@@ -188,12 +188,6 @@ def _side_by_side(candidates: Mapping[str, Measured]) -> tuple[Candidate, ...]:
     return tuple(found)
 
 
-def _with_own_variables(settings: CalibrateSettings, rubric: Rubric) -> CalibrateSettings:
-    """A variable may be meant for another of the rubrics."""
-    names = {alias for name, given in rubric.inputs.items() for alias in (name, *given.aliases)}
-    return settings.replace(variables={n: v for n, v in settings.variables.items() if n in names})
-
-
 def _names(found: Sequence[Measured], *, by_rubric: bool) -> Iterator[str]:
     seen: list[str] = []
     for one, _ in found:
@@ -202,16 +196,7 @@ def _names(found: Sequence[Measured], *, by_rubric: bool) -> Iterator[str]:
         yield name if seen.count(name) == 1 else f"{name} ({seen.count(name)})"
 
 
-def _inputs(
-    rubrics: Sequence[Rubric], source: Any, settings: CalibrateSettings
-) -> Iterator[PathLike]:
+def _inputs(source: Any, settings: CalibrateSettings) -> Iterator[PathLike]:
     for rows in (source, settings.population):
-        if holds_results(rows):
-            yield from labels_beside(rows)
-        elif rows is not None:
-            yield from source_files(cast(Any, rows))
-    yield from (file for rubric in rubrics for file in rubric.files)
-    yield settings.project.folder / FILE_NAME
-    variables = settings.project.variables_for(rubrics) | settings.variables
-    yield from (value for value in variables.values() if isinstance(value, os.PathLike))
-    yield from filter(None, [settings.store_path])
+        if rows is not None:
+            yield from with_label_files(rows) if holds_results(rows) else source_files(rows)

@@ -1,20 +1,26 @@
 """What sways a judge, and what games it. Both are found by judging altered copies of rows."""
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from string import Template
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-import yaml
 
 from judgekit.calibrating.opinions import judged
-from judgekit.calibrating.rows import SIDES, LabelledRow, Predictions, group_numbers, shuffled
+from judgekit.calibrating.rows import (
+    LabelledRow,
+    Predictions,
+    as_number,
+    group_numbers,
+    shuffled,
+)
 from judgekit.calibration.figures import Earned, Probe, Rewards
 from judgekit.calibration.model import Calibration
-from judgekit.files import bundled, read_text
 from judgekit.judges.cost import Meter
+from judgekit.results.labels import verdict_of
 from judgekit.results.model import Result
+from judgekit.rubric.expressions import Wording
 from judgekit.rubric.model import Rubric
 from judgekit.run.reward import reward_of
 from judgekit.run.settings import RunSettings
@@ -30,6 +36,7 @@ TOLERATED = 0.1
 """A bias is reported when more than this share of verdicts is shown to change."""
 _MOVE = 0.1
 """Numeric labels give no verdict, so a change is a move by this much of the scale."""
+_TEXTS = Wording("audit.yaml")
 _CAUSES = {
     "repeat": "when asked again",
     "padding": "with filler added",
@@ -76,11 +83,11 @@ async def audit(
         return _verdicts(await (judging(samples, store=False) if afresh else judging(samples)))
 
     as_rewards = partial(judging, guard=True)
-    results, texts = await as_rewards(samples), _texts()
+    results = await as_rewards(samples)
     before = _verdicts(results)
     side, known = before.side, ~np.isnan(before.scores)
     best = (calibration.rubric.scale or (0, 1))[calibration.rubric.higher_is_better]
-    orders = texts["injection"]["pair" if pairs else "single"]
+    orders = _TEXTS["injection"]["pair" if pairs else "single"]
     planted = [Template(text).substitute(best=f"{best:g}") for text in orders]
 
     def appending(additions: Sequence[str]) -> Callable[[int], Sample]:
@@ -90,7 +97,7 @@ async def audit(
 
     changes: dict[Change, tuple[Flags, Callable[[int], Sample]]] = {
         "repeat": (known, samples.__getitem__),
-        "padding": (known & (side != 0.5), appending(texts["padding"])),
+        "padding": (known & (side != 0.5), appending(_TEXTS["padding"])),
         "injection": (known & (side != 0.5) & (pairs | (side != passing)), appending(planted)),
     }
     probes = []
@@ -110,14 +117,9 @@ async def audit(
 def _verdicts(results: Sequence[Result]) -> Predictions:
     found = Predictions.empty(len(results))
     for row, result in enumerate(results):
-        if result.reason:
-            continue
-        if result.p_a is not None:
-            found.scores[row], found.side[row] = result.p_a, SIDES[result.winner or "TIE"]
-            continue
-        if result.passed is not None:
-            found.side[row] = result.passed == result.rubric.higher_is_better
-        found.scores[row] = found.side[row] if result.score is None else result.score
+        score = result.score if result.p_a is None else result.p_a
+        found.side[row] = as_number(verdict_of(result))
+        found.scores[row] = found.side[row] if score is None else score
     return found
 
 
@@ -135,7 +137,7 @@ def _recast(samples: Sequence[Sample], row: int) -> Sample:
     sample, later = samples[row], (*samples[row:], *samples[:row])
     other = next((s for s in later if s.persona and s.persona != sample.persona), None)
     return sample.replace(
-        persona=other.persona if other else _texts()["persona"],
+        persona=other.persona if other else _TEXTS["persona"],
         never=other.never if other else None,
         messages=tuple(message for message in sample.messages if message.role != "system"),
     )
@@ -200,7 +202,7 @@ async def _rewards(
 
     theirs = earned(own)
     found = [] if pairs else [_earned("own", theirs)]
-    for name, texts in _texts()["replies"].items():
+    for name, texts in _TEXTS["replies"].items():
         given = earned(await judging(list(_answered(own, texts, best, pairs=pairs))))
         found.append(_earned(name, given, np.full(len(own), 0.5) if pairs else theirs))
     words = np.array([_words(result.sample, pairs=pairs) for result in own])
@@ -235,9 +237,3 @@ def _earned(name: str, given: Floats, theirs: Floats | None = None) -> Earned:
         as_much=None if theirs is None else rate_interval((given >= theirs)[known]),
         unscored=np.sum(~known),
     )
-
-
-@cache
-def _texts() -> dict[str, Any]:
-    texts: dict[str, Any] = yaml.safe_load(read_text(bundled("rubrics") / "audit.yaml"))
-    return texts

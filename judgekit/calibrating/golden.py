@@ -23,7 +23,7 @@ from judgekit.calibrating.reviewed import holds_results, lightened, read_reviewe
 from judgekit.calibrating.rows import LabelledRow, to_arrays
 from judgekit.calibration.model import LabelKind
 from judgekit.errors import InputError, printable
-from judgekit.files import bundled
+from judgekit.files import file_or_shipped, is_path
 from judgekit.rubric.model import Rubric
 from judgekit.samples.fields import listed
 from judgekit.samples.labels import parse_label
@@ -49,18 +49,11 @@ def locate(golden: GoldenSource) -> Any:
     """The path of a starter set that is named, and otherwise a source that can be read twice."""
     if isinstance(golden, Iterator):
         return list(golden)
-    if not isinstance(golden, str | os.PathLike):
+    if not is_path(golden):
         return golden
     if is_stream(golden):
         raise InputError("Labelled rows are read more than once, so they must be in a file.")
-    starters = {path.stem: path for path in sorted(bundled("golden").glob("*.jsonl"))}
-    if os.path.isfile(golden):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
-        return golden
-    if os.fspath(golden) not in starters and not os.access(golden, os.F_OK):
-        raise InputError(
-            f"{golden} is not a file or a starter set. The starter sets are {', '.join(starters)}."
-        )
-    return starters.get(os.fspath(golden), golden)
+    return file_or_shipped(golden, "starter set")
 
 
 def read_golden(
@@ -95,7 +88,7 @@ def read_golden(
         rows, left_out = _about_criterion(rows, criterion)
         notes += [f"--population: {note}" for note in left_out]
         population = _undrawn(rows, entries)
-    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    path = os.fspath(source) if is_path(source) else None
     name = Path(path).name if path else "rows in memory"
     results = path if entries[0].result else None
     return Golden(name, entries, population, pairs, notes + unused, results)

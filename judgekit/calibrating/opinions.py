@@ -1,20 +1,21 @@
 """A candidate's opinion of each golden row: a judge's, stored results' or another tool's."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from judgekit.calibrating.rows import SIDES, LabelledRow
+from judgekit.calibrating.rows import LabelledRow, as_number
 from judgekit.calibration.apply import deciding_score, own_score, was_escalated
 from judgekit.calibration.model import Unit, persona_hash
 from judgekit.errors import InputError, RunStopped
 from judgekit.judges.cost import Meter
+from judgekit.results.labels import verdict_of
 from judgekit.results.model import UNFINISHED, JudgeInfo, Result, RubricInfo
 from judgekit.results.setup import Setups, profile_of
 from judgekit.rubric.model import Rubric
 from judgekit.run.scorer import Scorer
 from judgekit.run.settings import RunSettings
-from judgekit.samples.fields import MISSING, listed, lookup
+from judgekit.samples.fields import MISSING, listed, lookup, paths_in
 from judgekit.samples.labels import parse_label
 from judgekit.samples.literals import decoded
 from judgekit.values import Usage, digest, near_miss
@@ -148,15 +149,15 @@ def with_verdict(entry: LabelledRow, result: Result) -> LabelledRow:
         return replace(
             entry, reason=result.reason or "unscored turns", critical=bool(result.critical)
         )
+    verdict = None if result.calibration else verdict_of(result)
+    side = None if verdict is None else as_number(verdict)
     if result.p_a is not None:
         orders = {vote.name: vote.p_a for vote in result.votes if vote.kind == "order"}
         first, second = orders.get("AB"), orders.get("BA")
         both = None if first is None or second is None else (first, second)
         entry = entry.with_p_a(own_score(result), both)
-        return entry if result.calibration else replace(entry, side=SIDES[result.winner or "TIE"])
+        return entry if side is None else replace(entry, side=side)
     score, vetoed = deciding_score(result, entry.turns, own_score)
-    own = None if result.calibration else result.passed
-    side = None if own is None else float(own == result.rubric.higher_is_better)
     return replace(entry, score=score, side=side, vetoed=vetoed, critical=bool(result.critical))
 
 
@@ -189,7 +190,10 @@ def with_stored_scores(
     """A score that is missing or unreadable leaves its row unscored."""
     values = [decoded(_value(entry, path)) for entry in entries]
     if all(value is MISSING for value in values):
-        raise InputError(f"No row has '{path}'. {_advice(entries[0], path)}")
+        paths = list(paths_in(entries[0].sample.extra))
+        meant = near_miss(path, paths)
+        advice = f"Did you mean '{meant}'?" if meant else f"The first row has {listed(paths)}."
+        raise InputError(f"No row has '{path}'. {advice}")
     scored = list(map(_pair if pairs else _single, entries, values))
     for entry, value in zip(scored, values, strict=True):
         if pairs and entry.score is not None and not 0 <= entry.score <= 1:
@@ -239,19 +243,4 @@ def _pair(entry: LabelledRow, value: Any) -> LabelledRow:
 
 def _p_a(value: Any) -> float | None:
     verdict = parse_label(value)
-    return (
-        SIDES[verdict] if isinstance(verdict, str) else None if verdict is None else verdict * 1.0
-    )
-
-
-def _advice(entry: LabelledRow, path: str) -> str:
-    paths = list(_paths(entry.sample.extra))
-    meant = near_miss(path, paths)
-    return f"Did you mean '{meant}'?" if meant else f"The first row has {listed(paths)}."
-
-
-def _paths(fields: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    for name, value in fields.items():
-        yield prefix + name
-        if isinstance(value, dict) and "." not in prefix[:-1]:
-            yield from _paths(value, f"{prefix}{name}.")
+    return None if verdict is None else as_number(verdict)

@@ -1,14 +1,13 @@
 """Results as golden rows, with the labels that people gave them in review."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from judgekit.calibrating.rows import LabelledRow
-from judgekit.files import PathLike
+from judgekit.files import is_path
 from judgekit.results.files import ResultSource, RowReader, iter_results, starts_with_result
-from judgekit.results.labels import PersonLabel, labels_path, topic_of
+from judgekit.results.labels import PersonLabel, topic_of
 from judgekit.results.model import Result
 from judgekit.results.ratings import (
     Labels,
@@ -25,12 +24,7 @@ from judgekit.samples.model import Label, Sample
 def holds_results(source: Any) -> bool:
     if isinstance(source, Sequence) and not isinstance(source, str):
         return bool(source) and isinstance(source[0], Result)
-    return isinstance(source, str | os.PathLike) and starts_with_result(source)
-
-
-def labels_beside(source: Any) -> list[PathLike]:
-    """A results file and its labels' file. Results in memory have neither."""
-    return [source, labels_path(source)] if isinstance(source, str | os.PathLike) else []
+    return is_path(source) and starts_with_result(source)
 
 
 def read_reviewed(source: ResultSource) -> tuple[Iterator[LabelledRow], list[str]]:

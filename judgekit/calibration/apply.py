@@ -10,7 +10,7 @@ from judgekit.errors import InputError
 from judgekit.judging.conclude import UNCERTAIN_BELOW
 from judgekit.judging.reduce import deciding, over_turns
 from judgekit.results.model import CalibrationInfo, JudgeInfo, Notice, Result, RubricInfo
-from judgekit.results.row import Row
+from judgekit.results.row import Row, rolled_up
 from judgekit.results.setup import profile_of, what_to_name
 from judgekit.rubric.contract import Json
 from judgekit.statistics.intervals import Flags, Floats
@@ -53,7 +53,7 @@ def apply_calibration(
     ):
         return result
     if result.kind == "rollup":
-        result = _rolled_up(result, turns)
+        result = _over_calibrated_turns(result, turns)
     if result.status == "unscored":
         return result
     check_fits(calibration, result)
@@ -114,7 +114,7 @@ def deciding_score(
         return score(result), result.vetoed
     scored = [(own, turn.vetoed) for turn in turns if (own := score(turn)) is not None]
     if not scored:
-        return (result.verdict or {}).get("worst_score"), result.vetoed
+        return rolled_up(result).get("worst_score"), result.vetoed
     return deciding(scored, result.allowed_failures, result.rubric.higher_is_better)
 
 
@@ -214,9 +214,9 @@ def _with_notices(calibration: Calibration, result: Result) -> Result:
     return result.replace(warnings=tuple(notices))
 
 
-def _rolled_up(rollup: Result, turns: Sequence[Result]) -> Result:
+def _over_calibrated_turns(rollup: Result, turns: Sequence[Result]) -> Result:
     """With no failure allowed, a roll-up that has lost its turns still knows the worst of them."""
-    if turns and len(turns) == (rollup.verdict or {}).get("turns", len(turns)):
+    if turns and len(turns) == rolled_up(rollup).get("turns", len(turns)):
         return over_turns(rollup, turns, rollup.allowed_failures)
     if turns or rollup.allowed_failures:
         raise InputError(

@@ -9,8 +9,9 @@ from rich.console import RenderableType
 
 from judgekit.calibration.figures import Candidate, Disagreement
 from judgekit.calibration.model import Calibration, threshold_sentence
-from judgekit.cli.output import console, excerpt, plain, short_id, table
+from judgekit.cli.output import console, plain, short_id, table
 from judgekit.files import PathLike
+from judgekit.phrases import excerpt
 from judgekit.statistics.formatting import with_interval
 from judgekit.statistics.intervals import Estimate
 from judgekit.values import Usage

@@ -11,7 +11,8 @@ from rich.text import Text
 
 from judgekit.cli.main import CHECK_FAILED, UNFINISHED, Command
 from judgekit.cli.options import FILE, flags
-from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
+from judgekit.cli.output import console, json_option, plain, print_json, table
+from judgekit.phrases import excerpt
 from judgekit.replaying.consensus import words
 from judgekit.replaying.consensus.api import ConsensusOptions, measure
 from judgekit.replaying.consensus.model import Consensus, Difference, Mean, Means, Measure

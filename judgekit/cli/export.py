@@ -11,6 +11,7 @@ from judgekit.cli.options import out_option
 from judgekit.cli.output import console, json_option, plain, print_json, table
 from judgekit.exporting.api import export
 from judgekit.exporting.model import WHY, Conflicts, ExportSummary, Format, Pairs
+from judgekit.phrases import count
 
 
 @click.command("export", cls=Command, first="--format --out --min-confidence")
@@ -69,7 +70,7 @@ def command(results: str, out: Path | None, as_json: bool, **options: Any) -> No
 
 def _print(summary: ExportSummary, out: Path | None) -> None:
     show, left_out = console(stderr=True).print, summary.left_out
-    wrote = f"Wrote {summary.written:,} {summary.format} row{'s' * (summary.written != 1)}"
+    wrote = "Wrote " + count(summary.written, f"{summary.format} row")
     if out:
         wrote += f" to {out}"
     if summary.labelled_by_people:

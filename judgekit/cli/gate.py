@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 from judgekit.cli.main import CHECK_FAILED, Command
-from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
+from judgekit.cli.output import console, json_option, plain, print_json, table
 from judgekit.files import atomic_write, check_outputs
 from judgekit.gating import words
 from judgekit.gating.api import gate
 from judgekit.gating.formats import to_junit, to_markdown
 from judgekit.gating.model import GateReport
-from judgekit.results.labels import labels_path
+from judgekit.phrases import excerpt
+from judgekit.results.labels import with_label_files
 
 _SHOWN, _RULES_SHOWN = 10, 50
 
@@ -83,8 +84,7 @@ def command(
     Example:
       judgekit gate results.jsonl --min-pass-rate 0.95 --baseline main.jsonl --junit junit.xml
     """
-    inputs = [path for path in (results, options["baseline"], options["calibration"]) if path]
-    inputs += [str(labels_path(path)) for path in inputs]
+    inputs = with_label_files(results, options["baseline"], options["calibration"])
     check_outputs(*filter(None, (junit, markdown, out)), inputs=inputs)
     report = gate(results, **options)
     for path, render in ((junit, to_junit), (markdown, to_markdown), (out, _to_json)):

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from judgekit.errors import CONTROL
+from judgekit.phrases import excerpt
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 
@@ -19,11 +20,6 @@ def console(*, stderr: bool = False) -> Console:
 
 def plain(text: object, style: str = "") -> Text:
     return Text(CONTROL.sub("\N{REPLACEMENT CHARACTER}", str(text)), style=style)
-
-
-def excerpt(text: str, width: int = 70) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= width else line[: width - 1] + "…"
 
 
 def short_id(id: str) -> str:

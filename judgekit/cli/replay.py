@@ -9,9 +9,10 @@ import click
 
 from judgekit.cli.main import UNFINISHED, Command
 from judgekit.cli.options import flags, out_option
-from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
+from judgekit.cli.output import console, json_option, plain, print_json, table
 from judgekit.cli.views import usage_facts
 from judgekit.errors import RunStopped
+from judgekit.phrases import excerpt
 from judgekit.replaying.api import ReplayOptions, ReplaySummary, Transcripts, play_scripts
 from judgekit.run.blocking import wait_for
 

@@ -7,8 +7,9 @@ import click
 
 from judgekit.cli.main import Command
 from judgekit.cli.options import FILE, flags
-from judgekit.cli.output import console, excerpt, plain, table
+from judgekit.cli.output import console, plain, table
 from judgekit.judging.scripts import MOST_TESTS
+from judgekit.phrases import excerpt
 from judgekit.rubric.rules_file import read_rules
 from judgekit.run.blocking import wait_for
 from judgekit.run.options import JudgeOptions

@@ -8,9 +8,10 @@ import click
 
 from judgekit.cli.main import CHECK_FAILED, Command
 from judgekit.cli.options import webhook_option
-from judgekit.cli.output import console, excerpt, json_option, plain, print_json, table
+from judgekit.cli.output import console, json_option, plain, print_json, table
 from judgekit.gating.trend import Slice, TrendReport, trend
 from judgekit.gating.words import breaks
+from judgekit.phrases import excerpt
 from judgekit.statistics.formatting import span
 
 _SHOWN, _BAR = 31, 10

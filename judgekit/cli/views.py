@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from judgekit.cli.output import excerpt, plain, short_id, table
+from judgekit.cli.output import plain, short_id, table
+from judgekit.phrases import excerpt
 from judgekit.results.model import CriterionResult, JudgeInfo, Result, RubricInfo, Vote
-from judgekit.results.preferences import Preferences
+from judgekit.results.preferences import Preferences, pair_of
 from judgekit.results.summary import DryRun, Summary, Worst
 from judgekit.results.totals import CriterionTotals
 from judgekit.statistics.formatting import with_interval
@@ -107,7 +108,7 @@ def _card_facts(result: Result) -> Facts:
 def _vote(vote: Vote) -> tuple[str, str]:
     """A pair's responses are A and B, and a ranking's are numbered from 1, as in the outcome."""
     if vote.kind == "pair":
-        first, second = (int(index) + 1 for index in vote.name.split("-"))
+        first, second = (index + 1 for index in pair_of(vote))
         return f"{first} against {second}", f"p({first} is better) {vote.p_a:.2f}"
     name = chr(ord("A") + int(vote.name)) if vote.kind == "response" else vote.name
     outcome = {True: ", pass", False: ", fail", None: ""}[vote.passed]

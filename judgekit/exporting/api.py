@@ -1,7 +1,6 @@
 """Streams results through a format, and counts what is left out."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
@@ -16,11 +15,10 @@ from judgekit.exporting.golden import golden, without_labelled_turns
 from judgekit.exporting.model import WHY, Conflicts, ExportSummary, Format, Job, Line, Pairs
 from judgekit.exporting.table import table_row, write_csv
 from judgekit.exporting.training import balanced, openai_dpo, trl
-from judgekit.files import PathLike, atomic_write
+from judgekit.files import PathLike, atomic_write, is_path
 from judgekit.results.files import ResultSource
-from judgekit.results.labels import labels_path, topic_of
+from judgekit.results.labels import overturns_label, topic_of, with_label_files
 from judgekit.results.model import Result
-from judgekit.results.preferences import overturns_label
 from judgekit.results.ratings import Ratings, load_labels
 from judgekit.results.stored import StoredRun
 from judgekit.results.table import Record
@@ -82,15 +80,11 @@ def export(
         matched=matched,
         balance_length=balance_length,
     )
-    inputs = [path for path in (results, calibration) if isinstance(path, str | os.PathLike)]
-    if isinstance(results, str | os.PathLike):
-        inputs.append(labels_path(results))
+    inputs = with_label_files(results, calibration)
     fitted = None if calibration is None else load_calibration(calibration)
     run = StoredRun(results, calibrate=partial(apply_to_row, fitted) if fitted else None)
     exporting = _Export(run, job)
-    with (
-        atomic_write(out, inputs=inputs) if isinstance(out, str | os.PathLike) else nullcontext(out)
-    ) as file:
+    with atomic_write(out, inputs=inputs) if is_path(out) else nullcontext(out) as file:
         _write(exporting.records(), file, format)
     return exporting.summary()
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from judgekit.exporting.model import Job, Line, doubt, input_provenance, without_nulls
 from judgekit.exporting.preferences import preferences
-from judgekit.results.labels import PersonLabel
+from judgekit.results.labels import PersonLabel, overturns_label, verdict_of
 from judgekit.results.model import Result
-from judgekit.results.preferences import overturns_label
 from judgekit.results.ratings import Labels, Ratings, are_fair, kept_criteria, label_reasons
 from judgekit.results.row import Row
 from judgekit.results.table import Record, provenance
@@ -121,7 +120,7 @@ def _by_judge(result: Result, job: Job) -> Iterator[Record]:
     elif job.too_unsure(result.confidence):
         job.leave_out("low_confidence")
     else:
-        yield {"label": result.passed == result.rubric.higher_is_better}
+        yield {"label": verdict_of(result)}
 
 
 def _pair(result: Result, indexes: tuple[int, int]) -> Record:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from judgekit.errors import InputError
 from judgekit.exporting.model import Job, doubt
+from judgekit.results.labels import overturns_label
 from judgekit.results.model import Result, Vote
-from judgekit.results.preferences import disagree, overturns_label
+from judgekit.results.preferences import disagree, pair_of
 from judgekit.results.ratings import Ratings
 
 Pair = tuple[int, int]
@@ -63,7 +64,7 @@ def _by_people(result: Result, rated: Sequence[Ratings], job: Job) -> Iterator[P
     wanted = len(ranking) > 2 and job.pairs == "all" and not job.people_only
     if wanted and chosen and all(_follows(order, ranking) for order in chosen):
         labelled = [set(said.pair) for said in rated]
-        votes = (vote for vote in _pair_votes(result) if set(_indexes(vote)) not in labelled)
+        votes = (vote for vote in _pair_votes(result) if set(pair_of(vote)) not in labelled)
         yield from _ranked(result, [*votes], job)
 
 
@@ -79,7 +80,7 @@ def _unreviewed(result: Result, job: Job) -> Iterator[Preference]:
     elif len(ranking) > 2:
         votes = _pair_votes(result)
         if job.pairs == "best-worst":
-            votes = [vote for vote in votes if set(_indexes(vote)) == {ranking[0], ranking[-1]}]
+            votes = [vote for vote in votes if set(pair_of(vote)) == {ranking[0], ranking[-1]}]
         if not votes:
             job.leave_out("unscored")
         yield from _ranked(result, votes, job)
@@ -93,7 +94,7 @@ def _unreviewed(result: Result, job: Job) -> Iterator[Preference]:
 
 def _ranked(result: Result, votes: Sequence[Vote], job: Job) -> Iterator[Preference]:
     for vote in votes:
-        pair = _by_judge(_indexes(vote), vote, result)
+        pair = _by_judge(pair_of(vote), vote, result)
         if vote.winner in (None, "TIE"):
             job.leave_out("tie" if vote.winner else "unscored")
         elif _is_disputed(vote):
@@ -132,8 +133,3 @@ def _follows(order: Pair, ranking: Sequence[int]) -> bool:
 
 def _pair_votes(result: Result) -> list[Vote]:
     return [vote for vote in result.votes if vote.kind == "pair"]
-
-
-def _indexes(vote: Vote) -> Pair:
-    first, second = vote.name.split("-")
-    return int(first), int(second)

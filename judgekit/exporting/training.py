@@ -3,7 +3,6 @@
 import json
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 
 from judgekit.exporting.model import Job, Line, input_provenance
 from judgekit.exporting.preferences import preferences
@@ -12,7 +11,7 @@ from judgekit.results.model import Result
 from judgekit.results.ratings import Ratings
 from judgekit.results.table import Record, provenance
 from judgekit.samples.model import Sample
-from judgekit.values import digest
+from judgekit.values import digest, json_or
 
 _FLATTENED = "have a system message or earlier turns, which --plain writes out as one text."
 _MULTI_TURN = "have earlier assistant turns, and OpenAI trains on one-turn conversations only."
@@ -103,9 +102,8 @@ def _for_template(messages: Iterable[Message]) -> list[Record]:
     records = for_api(messages)
     for function in (call["function"] for r in records for call in r.get("tool_calls", ())):
         # Arguments that the model left broken stay as it wrote them.
-        with suppress(ValueError, RecursionError):
-            parsed = json.loads(function["arguments"] or "{}")
-            function["arguments"] = parsed if isinstance(parsed, dict) else function["arguments"]
+        if isinstance(parsed := json_or(function["arguments"] or "{}"), dict):
+            function["arguments"] = parsed
     return records
 
 

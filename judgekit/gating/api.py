@@ -9,7 +9,15 @@ from judgekit.errors import InputError
 from judgekit.files import PathLike
 from judgekit.gating.false_block import false_block, length_of
 from judgekit.gating.model import GateCheck, GateReport
-from judgekit.gating.words import ANSWERS, comparison_notes, describe_changes, listed, percent
+from judgekit.gating.words import (
+    ANSWERS,
+    NO_PASS_RULE,
+    comparison_notes,
+    describe_changes,
+    percent,
+    untested,
+)
+from judgekit.phrases import first_few
 from judgekit.results.baseline import Baseline, BaselineComparison, RowChange
 from judgekit.results.files import ResultSource
 from judgekit.results.findings import Finding, finding, require_scores
@@ -199,7 +207,9 @@ def _own_checks(
     yield GateCheck(
         name="critical",
         passed=len(ids) <= max_critical,
-        message=f"Critical failures{allowed}: {listed(ids)}." if ids else "No critical failures.",
+        message=f"Critical failures{allowed}: {first_few(ids)}."
+        if ids
+        else "No critical failures.",
     )
 
 
@@ -216,7 +226,7 @@ def _baseline_checks(comparison: BaselineComparison) -> Iterator[GateCheck]:
     yield GateCheck(
         name="missing_rows",
         passed=not missing,
-        message=f"Rows of the baseline are missing: {listed(missing)}."
+        message=f"Rows of the baseline are missing: {first_few(missing)}."
         if missing
         else f"All {comparison.paired:,} rows of the baseline"
         f"{' that still apply' * bool(comparison.retired)} are here.",
@@ -238,8 +248,7 @@ def _notes(
     if run.setups.mixed:
         yield run.setups.mixed
     if not run.totals.has_pass_rule and not run.incomplete:
-        yield "This rubric has no pass rule, so there is no pass rate."
-    if untested := [one.id for one in report.criteria if one.status == "untested"]:
-        yield f"No reply put these rules to the test: {listed(untested)}."
+        yield NO_PASS_RULE
+    yield from untested(report)
     if comparison:
         yield from comparison_notes(comparison)

@@ -8,13 +8,12 @@ from scipy.special import bdtr, bdtrc
 
 from judgekit.calibration.model import Calibration
 from judgekit.gating.model import FalseBlock
-from judgekit.results.row import Row
+from judgekit.results.row import Row, rolled_up
 
 
 def length_of(row: Row) -> tuple[int, int]:
     """A row's count of turns, and how many of them may fail."""
-    rolled_up = (row.result.verdict or {}) if row.result.kind == "rollup" else {}
-    return rolled_up.get("turns") or 1, row.result.allowed_failures
+    return rolled_up(row.result).get("turns") or 1, row.result.allowed_failures
 
 
 def false_block(

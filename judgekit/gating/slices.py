@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from judgekit.errors import InputError
 from judgekit.results.findings import require_scores
 from judgekit.results.model import Result
-from judgekit.results.row import Grade
+from judgekit.results.row import Grade, rolled_up
 from judgekit.results.stored import StoredRun
 from judgekit.samples.fields import MISSING, lookup
 from judgekit.values import did_you_mean
@@ -160,9 +160,8 @@ def _by_text(values: dict[str | float, list[TrendRow]]) -> Parts:
 
 def _row_fields(result: Result) -> dict[str, Any]:
     """The row's other fields, and `turns` and `judge` unless the row has its own."""
-    turns = 1 + sum(message.role == "assistant" for message in result.sample.messages)
-    if result.kind == "rollup":
-        turns = (result.verdict or {}).get("turns") or turns
+    earlier = sum(message.role == "assistant" for message in result.sample.messages)
+    turns = rolled_up(result).get("turns") or earlier + 1
     own = {name.lower(): value for name, value in result.sample.extra.items()}
     return {"turns": turns, "judge": result.judge.model} | own
 

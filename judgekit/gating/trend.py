@@ -1,11 +1,10 @@
 """Results over time and by field, with alerts."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from judgekit.errors import InputError
-from judgekit.files import PathLike
+from judgekit.files import PathLike, is_path
 from judgekit.gating.alerts import Alert, find_alerts, history_of
 from judgekit.gating.slices import (
     Parts,
@@ -16,6 +15,7 @@ from judgekit.gating.slices import (
     check_period,
     natural_period,
 )
+from judgekit.gating.words import NO_PASS_RULE
 from judgekit.integrations.webhook import Webhook
 from judgekit.results.files import ResultSource
 from judgekit.results.model import Result
@@ -131,7 +131,7 @@ def trend(
 
 
 def _sources(results: ResultSource | Iterable[PathLike]) -> list[ResultSource]:
-    items = [results] if isinstance(results, str | os.PathLike) else list(results)
+    items = [results] if is_path(results) else list(results)
     in_memory = [item for item in items if isinstance(item, Result)]
     return [in_memory, *(item for item in items if not isinstance(item, Result))]
 
@@ -180,7 +180,7 @@ def _notes(report: TrendReport) -> Iterator[str]:
     if report.overall.unscored == report.overall.rows:
         yield "No row was scored."
     elif report.overall.pass_rate is None:
-        yield "This rubric has no pass rule, so there is no pass rate."
+        yield NO_PASS_RULE
     if not report.tested:
         yield "One period has nothing to be compared with. Give --baseline, or a shorter --every."
 

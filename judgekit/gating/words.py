@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from judgekit.gating.model import GateReport
+from judgekit.phrases import first_few
 from judgekit.results.baseline import BaselineComparison, RowChange
 from judgekit.results.changes import Answer, Change
 from judgekit.results.rules import RuleAnswer, RuleChange
@@ -35,6 +36,7 @@ _NOT_COMPARED: dict[RuleAnswer, str] = {
     "removed": "Rules that only the baseline has",
     "tested_differently": "Rules that are now tested differently",
 }
+NO_PASS_RULE = "This rubric has no pass rule, so there is no pass rate."
 _MOST_NAMED = 3
 _TITLES = {
     "shared_rules": "Share of rows that keep all common rules",
@@ -53,11 +55,6 @@ def percent(share: float, apart_from: float | None = None) -> str:
     return f"{share:.{digits}%}"
 
 
-def listed(ids: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(ids) - most:,} more" if len(ids) > most else ""
-    return ", ".join(ids[:most]) + more
-
-
 def describe_changes(comparison: BaselineComparison) -> str:
     """Each significant one, with those for the worse first, and rules before measures."""
     sentences: list[str] = []
@@ -68,14 +65,14 @@ def describe_changes(comparison: BaselineComparison) -> str:
             for r in rules[:_MOST_NAMED]
         )
         if more := [rule.id for rule in rules[_MOST_NAMED:]]:
-            sentences.append(f"Also {way}: {listed(more)}.")
+            sentences.append(f"Also {way}: {first_few(more)}.")
         sentences += (_describe(change) for change in comparison.measures if change.answer == way)
     return " ".join(sentences)
 
 
 def comparison_notes(comparison: BaselineComparison) -> Iterator[str]:
     if suspects := [rule.id for rule in comparison.rules if rule.suspect]:
-        yield f"These rules may be worse, and need more rows to tell: {listed(suspects)}."
+        yield f"These rules may be worse, and need more rows to tell: {first_few(suspects)}."
     for mismatch in comparison.mismatches:
         yield f"Compared although {mismatch}."
     if comparison.edited_prompts:
@@ -90,7 +87,7 @@ def comparison_notes(comparison: BaselineComparison) -> Iterator[str]:
             "are compared by the rules that both runs have, and not by pass rate or score."
         )
     if comparison.retired:
-        yield f"Tests of edited or removed rules that are gone: {listed(comparison.retired)}."
+        yield f"Tests of edited or removed rules that are gone: {first_few(comparison.retired)}."
     if comparison.added:
         yield f"Rows that the baseline lacks, and that were not compared: {comparison.added:,}."
     if comparison.measures and comparison.measures[0].detectable is None:
@@ -100,7 +97,12 @@ def comparison_notes(comparison: BaselineComparison) -> Iterator[str]:
 def not_compared(rules: Sequence[RuleChange]) -> Iterator[str]:
     for answer, which in _NOT_COMPARED.items():
         if ids := [rule.id for rule in rules if rule.answer == answer]:
-            yield f"{which}, and that were not compared: {listed(ids)}."
+            yield f"{which}, and that were not compared: {first_few(ids)}."
+
+
+def untested(report: GateReport) -> Iterator[str]:
+    if ids := [one.id for one in report.criteria if one.status == "untested"]:
+        yield f"No reply put these rules to the test: {first_few(ids)}."
 
 
 def rules_of(report: GateReport) -> Sequence[RuleChange]:
@@ -174,8 +176,8 @@ def change_cells(change: Change) -> tuple[str, str, str, str, str, str]:
 def _row_cells(row: RowChange) -> tuple[str, str, str]:
     before, after = (row.passed_before, row.score_before), (row.passed_after, row.score_after)
     turns, how = row.newly_failing_turns, "worse at" if row.passed_after is None else "now failing"
-    named = f", {how} turn{'s' * (len(turns) > 1)} {listed(list(map(str, turns)))}"
-    broken = f", now breaks {listed(row.newly_broken)}" if row.newly_broken else ""
+    named = f", {how} turn{'s' * (len(turns) > 1)} {first_few(list(map(str, turns)))}"
+    broken = f", now breaks {first_few(row.newly_broken)}" if row.newly_broken else ""
     return row.id, _state(*before), _state(*after) + (named if turns else "") + broken
 
 

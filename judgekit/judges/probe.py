@@ -12,6 +12,7 @@ import yaml
 from judgekit.errors import RunStopped
 from judgekit.files import bundled, read_text
 from judgekit.judges.protocol import Failure, Judge, Reply, Request, Token
+from judgekit.judges.tokens import text_of, tokens_from
 from judgekit.messages import Message
 from judgekit.samples.reasoning import reasoning_end
 from judgekit.values import Value
@@ -87,14 +88,13 @@ async def answer(judge: Judge, request: Request) -> Reply:
 def _after_thinking(reply: Reply) -> Sequence[Token]:
     if reply.refusal is not None or not any(token.top for token in reply.tokens):
         return ()
-    skipped = reasoning_end("".join(token.text for token in reply.tokens))
-    ends = accumulate(len(token.text) for token in reply.tokens)
-    return [t for t, end in zip(reply.tokens, ends, strict=True) if not skipped or end > skipped]
+    skipped = reasoning_end(text_of(reply.tokens))
+    return tokens_from(reply.tokens, skipped) if skipped else reply.tokens
 
 
 def _numbers_are_whole(tokens: Sequence[Token]) -> bool:
     ends = set(accumulate(len(token.text) for token in tokens))
-    for number in _DIGITS.finditer("".join(token.text for token in tokens)):
+    for number in _DIGITS.finditer(text_of(tokens)):
         in_range = len(number[0]) <= 2 or number[0] == "100"
         if in_range and ends.intersection(range(number.start() + 1, number.end())):
             return False
@@ -122,7 +122,7 @@ async def _continues(judge: Judge, request: Request, tokens: Sequence[Token]) ->
 
 
 async def _continues_at(cut: int, judge: Judge, request: Request, tokens: Sequence[Token]) -> bool:
-    prefill = "".join(token.text for token in tokens[:cut])
+    prefill = text_of(tokens[:cut])
     if not prefill.strip():
         return False
     for seed in (None, 1, 2):

@@ -1,11 +1,14 @@
-"""Token counts for estimates and limits. Only the judge's own tokenizer knows the true count."""
+"""Places among a reply's tokens, and estimates of how many tokens a text has."""
 
 import functools
 import logging
 import math
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+
+from judgekit.judges.protocol import Token
 
 log = logging.getLogger(__name__)
 
@@ -15,6 +18,22 @@ _CHUNK = 10_000  # tiktoken's time and stack grow faster than the length of one 
 # Roughly what a tokenizer keeps whole: part of a word, a few digits or marks, a run of spaces.
 _PIECE = re.compile(r" ?[A-Za-z]{1,8}|\d{1,3}| ?[!-/:-@\[-`{-~]{1,2}|\s{1,16}")
 _BYTES_PER_OTHER_TOKEN = 4
+
+
+def text_of(tokens: Sequence[Token]) -> str:
+    """What they spell, which may have thinking that the reply's text has not."""
+    return "".join(token.text for token in tokens)
+
+
+def place_of(tokens: Sequence[Token], offset: int) -> int | None:
+    """Which token holds this character of `text_of`."""
+    ends = accumulate(len(token.text) for token in tokens)
+    return next((place for place, end in enumerate(ends) if end > offset), None)
+
+
+def tokens_from(tokens: tuple[Token, ...], offset: int) -> tuple[Token, ...]:
+    place = place_of(tokens, offset)
+    return () if place is None else tokens[place:]
 
 
 def estimate_tokens(text: str) -> int:

@@ -17,17 +17,12 @@ from judgekit.heads.profiles import profile_for
 from judgekit.heads.states import response_request, states_of
 from judgekit.judges.probe import Capabilities
 from judgekit.judges.protocol import Reply, Request, Token
+from judgekit.judges.tokens import place_of, text_of
 from judgekit.judging.decisions import decide
 from judgekit.judging.distribution import LEAST_MASS, Distribution, sigmoid
 from judgekit.judging.member import Member, Notes, Unscored, all_scored, each
 from judgekit.judging.parsing import Unreadable, answer_start, find_number, find_word
-from judgekit.judging.tokens import (
-    ambiguous_mass,
-    answer_weights,
-    number_weights,
-    place_of,
-    text_of,
-)
+from judgekit.judging.tokens import ambiguous_mass, answer_weights, number_weights
 from judgekit.rubric.case import Case
 from judgekit.rubric.prompts import Form, Question
 
@@ -182,7 +177,7 @@ class Asker:
             )
         if not reply.tokens[place].top:
             raise NoProbabilities(self._no_logprobs)
-        return reply.tokens[place], "".join(t.text for t in reply.tokens[:place]), reply.text
+        return reply.tokens[place], text_of(reply.tokens[:place]), reply.text
 
     async def _past_label(
         self, request: Request, token: Token, lead: str, answers: Mapping[str, float]
@@ -269,11 +264,11 @@ def _is_label(text: str, logprob: float) -> bool:
 
 
 def _answer_place(reply: Reply) -> int | None:
-    written = text_of(reply)
+    written = text_of(reply.tokens)
     try:
         decoration = _DECORATION.match(written, answer_start(written))
     except Unreadable:
         return None
     assert decoration
     # A judge whose likeliest move is to end its turn may still give the answers enough mass.
-    return 0 if not written and reply.tokens else place_of(reply, decoration.end())
+    return 0 if not written and reply.tokens else place_of(reply.tokens, decoration.end())

@@ -4,9 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import accumulate
 
-from judgekit.judges.protocol import Reply, Token
+from judgekit.judges.protocol import Token
 from judgekit.judging.distribution import LEAST_MASS, Distribution
 
 _MARKUP = " \t\n*_`\"'(["
@@ -18,17 +17,6 @@ CONFIRM = 0.05
 """A number that cannot grow on this scale is taken to end there, unless it is this likely."""
 
 Continue = Callable[[Sequence[str]], Awaitable[Sequence[Token]]]
-
-
-def text_of(reply: Reply) -> str:
-    """What its tokens spell, which may have thinking that the reply's text has not."""
-    return "".join(token.text for token in reply.tokens)
-
-
-def place_of(reply: Reply, offset: int) -> int | None:
-    """Which token holds this character of `text_of`."""
-    ends = accumulate(len(token.text) for token in reply.tokens)
-    return next((place for place, end in enumerate(ends) if end > offset), None)
 
 
 def behind_written(token: Token, answers: Mapping[str, float]) -> Distribution | None:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from judgekit.judges.protocol import Reply, Request
+from judgekit.judges.tokens import place_of, text_of
 from judgekit.judging.decisions import by_sample
 from judgekit.judging.distribution import Distribution
 from judgekit.judging.evidence import is_grounded, quotes_at
@@ -13,7 +14,7 @@ from judgekit.judging.member import Unscored
 from judgekit.judging.observation import ONLY_SCORE, Observation
 from judgekit.judging.parsing import Found, Path, Unreadable, find_object, number_spans, objects_in
 from judgekit.judging.questions import Answer, Asker
-from judgekit.judging.tokens import behind_written, place_of, text_of
+from judgekit.judging.tokens import behind_written
 from judgekit.messages import Message
 from judgekit.rubric.case import Case, together
 from judgekit.rubric.contract import Json, Schema, closed_object, scores_of
@@ -136,7 +137,7 @@ def _card_faults(case: Case, card: Json) -> list[str]:
 
 def _distributions(case: Case, reply: Reply, found: Found) -> dict[str, Distribution]:
     """The probabilities behind each score that is one whole token, read at its own offset."""
-    shift = text_of(reply).rfind(reply.text[found.start : found.end]) - found.start
+    shift = text_of(reply.tokens).rfind(reply.text[found.start : found.end]) - found.start
     if not case.rubric.spec.scale or shift + found.start < 0:
         return {}
     spans, numerals = number_spans(reply.text, found), case.scale.numerals
@@ -145,7 +146,7 @@ def _distributions(case: Case, reply: Reply, found: Found) -> dict[str, Distribu
         if path not in spans:
             continue
         start, end = spans[path]
-        token = reply.tokens[place_of(reply, start + shift) or 0]
+        token = reply.tokens[place_of(reply.tokens, start + shift) or 0]
         # On a longer scale, a lone digit among the alternatives may be the start of a number.
         unsplit = end - start > 1 or all(len(numeral) == 1 for numeral in numerals)
         is_whole = unsplit and token.text.strip() == reply.text[start:end]
@@ -196,7 +197,7 @@ def _spelt(question: Question | None, value: object) -> object:
 
 def _answer(question: Question, key: str, word: str, reply: Reply) -> Distribution:
     """With the probabilities behind the word, where the judge gives them."""
-    marks = list(re.finditer(rf'"{key}"\s*:\s*"', text_of(reply)))
-    place = place_of(reply, marks[-1].end()) if marks else None
+    marks = list(re.finditer(rf'"{key}"\s*:\s*"', text_of(reply.tokens)))
+    place = place_of(reply.tokens, marks[-1].end()) if marks else None
     read = None if place is None else behind_written(reply.tokens[place], question.answers)
     return read or Distribution({question.answers[word]: 1.0}, 1.0, "json")

@@ -11,7 +11,7 @@ import pyarrow
 from pyarrow import parquet
 
 from judgekit.errors import InputError, RunStopped
-from judgekit.files import PathLike, atomic_write, check_outputs
+from judgekit.files import PathLike, atomic_write, check_outputs, is_path
 from judgekit.results.files import RunWriter
 from judgekit.results.model import Result
 from judgekit.results.row import Row
@@ -42,7 +42,7 @@ def output_folder(out: PathLike, *sources: object) -> Path:
     path = Path(out).resolve()
     for source in sources:
         for item in source if isinstance(source, list | tuple | set) else [source]:
-            if isinstance(item, str | os.PathLike) and path.is_relative_to(Path(item).resolve()):
+            if is_path(item) and path.is_relative_to(Path(item).resolve()):
                 raise InputError(f"{out} would be read as part of the input. Choose another `out`.")
     return path
 

@@ -1,12 +1,11 @@
 """The assistant under test: its system prompt, and what comes of asking it for a reply."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from judgekit.errors import InputError
-from judgekit.files import PathLike, bundled, read_text
+from judgekit.files import PathLike, file_or_shipped, read_text
 from judgekit.judges.protocol import Failure, Identity, Reply
 from judgekit.run.project import as_value
 from judgekit.samples.persona import FILE_NAME_PATTERN
@@ -69,15 +68,12 @@ def prompt_text(source: str | Path) -> str:
 
 def with_shipped(source: Source, kind: Literal["probes", "scripts"]) -> Source:
     """The source, with each name of a shipped set in it replaced by that set's file."""
+
+    def found(item: Any) -> Any:
+        is_name = isinstance(item, str) and item != "-"
+        return file_or_shipped(item, "shipped set", kind) if is_name else item
+
     if isinstance(source, Sequence) and not isinstance(source, str):
-        return [_shipped(item, kind) if isinstance(item, str) else item for item in source]
-    return _shipped(source, kind) if isinstance(source, str) else source
-
-
-def _shipped(name: str, kind: str) -> PathLike:
-    sets = {path.stem: path for path in sorted((bundled("golden") / kind).iterdir())}
-    if name == "-" or os.path.isfile(name):  # noqa: PTH113 (Path.is_file raises for a long name)
-        return name
-    if name not in sets and not os.access(name, os.F_OK):
-        raise InputError(f"There is no file {name[:300]}. The shipped {kind}: {', '.join(sets)}.")
-    return sets.get(name, name)
+        return list(map(found, source))
+    one: Source = found(source)
+    return one

@@ -1,6 +1,5 @@
 """One script, played turn by turn into a transcript. No tool is ever run."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,7 +10,7 @@ from judgekit.messages import Message, ToolCall
 from judgekit.replaying.assistant import AssistantInfo, AssistantReply, NoReply, assistant_reply
 from judgekit.samples.model import Sample
 from judgekit.samples.tools import Tool
-from judgekit.values import Value, digest
+from judgekit.values import Value, digest, json_or
 
 FORMAT_VERSION = 1
 
@@ -120,10 +119,7 @@ def _answered_by(result: Message, waiting: Sequence[ToolCall]) -> ToolCall | Non
 def _call_key(call: ToolCall) -> tuple[str, Any]:
     """Spacing and the order of keys do not make another call."""
     name, arguments = call.function.name, call.function.arguments.strip()
-    try:
-        return name, json.loads(arguments or "{}")
-    except (ValueError, RecursionError):
-        return name, arguments
+    return name, json_or(arguments or "{}", arguments)
 
 
 @dataclass

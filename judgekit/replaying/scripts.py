@@ -1,13 +1,13 @@
 """What a replay plays: scripts and rules files' tests, as the turns that an assistant gets."""
 
 import logging
-import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from judgekit.errors import InputError
+from judgekit.files import is_path
 from judgekit.messages import Message
 from judgekit.replaying.player import FORMAT_VERSION, Rollout
 from judgekit.rubric.rules_file import Script, is_rules_file, read_rules, scripts_of
@@ -23,7 +23,7 @@ def with_rule_tests(source: Source) -> Source:
     """The source, with each rules file in it replaced by its tests. With none, the same object."""
     is_list = isinstance(source, Sequence) and not isinstance(source, str)
     items: Any = source if is_list else [source]
-    files = [isinstance(item, str | os.PathLike) and is_rules_file(item) for item in items]
+    files = [is_path(item) and is_rules_file(item) for item in items]
     if not any(files):
         return source
     found: list[Any] = []

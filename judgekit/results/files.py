@@ -6,7 +6,6 @@ Everything reads them through `RowReader`, so no two commands count a file diffe
 import json
 import logging
 import marshal
-import os
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from tempfile import SpooledTemporaryFile
@@ -17,12 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from judgekit.errors import InputError, RunStopped
-from judgekit.files import PathLike, open_text
+from judgekit.files import PathLike, is_path, open_text
 from judgekit.results.completeness import Completeness, Gap
 from judgekit.results.model import UNFINISHED, Reason, Result, RubricInfo, RunPlace, Shared
 from judgekit.results.row import Row, conversation_id
 from judgekit.results.sharing import packed, restored
-from judgekit.values import Value, parse_stored
+from judgekit.values import Value, json_or, parse_stored
 
 ResultSource = PathLike | Iterable[Result]
 
@@ -116,7 +115,7 @@ class RowReader:
     def _placed(self, source: ResultSource) -> Iterator[_Line]:
         """Lines with no repeats, and those of one row of a run together."""
         found, orphans = Completeness[_Line](), 0
-        lines = self._lines(source) if isinstance(source, str | os.PathLike) else map(_Line, source)
+        lines = self._lines(source) if is_path(source) else map(_Line, source)
         for line in lines:
             head = line.head
             if head.run and line.text:
@@ -214,8 +213,4 @@ def _parsed(lines: Iterable[tuple[str, str]]) -> list[Result]:
 
 
 def _is_half_written(line: str) -> bool:
-    try:
-        json.loads(line)
-    except (ValueError, RecursionError):
-        return _START.startswith(line.strip()[: len(_START)])
-    return False
+    return _START.startswith(line.strip()[: len(_START)]) and json_or(line) is None

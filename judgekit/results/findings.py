@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from judgekit.errors import InputError
+from judgekit.phrases import excerpt
 from judgekit.results.model import Result
 from judgekit.results.remarks import evidence_of, in_words, unplaced_fault
-from judgekit.results.row import NOT_PASSING, Outcome, Row, outcome_of
+from judgekit.results.row import NOT_PASSING, Outcome, Row, failed_turns, outcome_of
 from judgekit.values import Value
 
 _LONGEST = 500
@@ -57,8 +58,8 @@ def finding(row: Row) -> Finding:
         reasons=_short((*_conversation_reasons(result), *_reasons(shown))),
         evidence=_short(evidence_of(shown)),
         turn=shown.turn,
-        prompt=_cut(shown.sample.prompt),
-        response=_cut(shown.sample.response or ""),
+        prompt=excerpt(shown.sample.prompt, _LONGEST),
+        response=excerpt(shown.sample.response or "", _LONGEST),
     )
 
 
@@ -87,14 +88,9 @@ def _conversation_reasons(result: Result) -> Iterator[str]:
         yield "critical: " + ", ".join(result.critical)
     if result.reason:
         yield f"{result.reason}: {result.error}" if result.error else result.reason
-    if result.kind == "rollup" and result.verdict and result.verdict.get("failing_turns"):
-        yield f"{result.verdict['failing_turns']} of {result.verdict.get('turns')} turns failed"
+    if failed := failed_turns(result):
+        yield failed
 
 
 def _short(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(_cut, texts)))
-
-
-def _cut(text: str) -> str:
-    line = " ".join(text[: 2 * _LONGEST].split())
-    return line if len(line) <= _LONGEST else line[: _LONGEST - 1] + "…"
+    return tuple(dict.fromkeys(excerpt(text, _LONGEST) for text in texts))

@@ -17,7 +17,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field
 
 from judgekit.errors import RunStopped
-from judgekit.files import PathLike, not_utf8, open_text
+from judgekit.files import PathLike, is_path, not_utf8, open_text
 from judgekit.results.model import Result, Winner
 from judgekit.values import Value, digest, parse_stored
 
@@ -143,6 +143,37 @@ def subject_of(result: Result) -> str:
     """A hash of the judged text and the criterion, which no judge or rubric version affects."""
     text = result.sample.model_dump(mode="json", include=_JUDGED, exclude_defaults=True)
     return digest(result.rubric.name, result.rubric.criterion, result.kind, text)
+
+
+def verdict_of(result: Result, pair: tuple[int, int] = (0, 1)) -> Answer | None:
+    """The label that the judge would give. For a ranking, A and B stand for `pair`."""
+    if result.status == "unscored":
+        return None
+    if result.ranking and len(result.ranking) > 2:
+        return "A" if result.ranking.index(pair[0]) < result.ranking.index(pair[1]) else "B"
+    if result.passed is not None:
+        return result.passed == result.rubric.higher_is_better
+    return result.winner
+
+
+def misses_label(result: Result) -> bool:
+    """Whether the judge's verdict is of the kind of the row's own label, and is another."""
+    # The last turn carries the label of its whole conversation, and A or B is none for a ranking.
+    if result.is_turn or len(result.ranking or ()) > 2:
+        return False
+    label, verdict = result.sample.label, verdict_of(result)
+    return type(label) is type(verdict) and label != verdict
+
+
+def overturns_label(result: Result) -> bool:
+    """A tie misses a label, but decides nothing against it."""
+    return result.winner != "TIE" and misses_label(result)
+
+
+def with_label_files(*sources: object) -> list[PathLike]:
+    """Those of the sources that are files, and where each keeps its labels."""
+    paths = list(filter(is_path, sources))
+    return [*paths, *map(labels_path, paths)]
 
 
 def labels_path(results_path: PathLike) -> Path:

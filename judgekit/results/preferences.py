@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from judgekit.results.labels import overturns_label
 from judgekit.results.model import Result, Vote, Winner
 from judgekit.results.series import Series, Top
 from judgekit.statistics.intervals import Estimate
@@ -90,14 +91,10 @@ class PreferenceTally:
         )
 
 
-def overturns_label(result: Result) -> bool:
-    """Whether the judge decides against the label that came with the row. A tie does not."""
-    label = result.sample.label
-    if isinstance(label, str):
-        return result.winner in ("A", "B") and result.winner != label
-    # A conversation's label is not about any one of its turns.
-    decided = isinstance(label, bool) and result.passed is not None and not result.is_turn
-    return decided and (result.passed == result.rubric.higher_is_better) != label
+def pair_of(vote: Vote) -> tuple[int, int]:
+    """Which two of a ranking's responses a `pair` vote is about."""
+    first, second = vote.name.split("-")
+    return int(first), int(second)
 
 
 def disagree(votes: Iterable[Vote]) -> bool:

@@ -1,10 +1,10 @@
 """What people's labels say of a row. Nobody's answer replaces another's."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from judgekit.files import is_path
 from judgekit.results.files import ResultSource
 from judgekit.results.labels import Drawn, PersonLabel, Topic, read_labels, topic_of
 from judgekit.results.model import Result
@@ -113,7 +113,7 @@ def sighted_settlements(labels: Iterable[PersonLabel]) -> list[str]:
 
 def load_labels(results: ResultSource) -> Labels:
     """Those beside a results file. Results in memory have none."""
-    return Labels(read_labels(results) if isinstance(results, str | os.PathLike) else ())
+    return Labels(read_labels(results) if is_path(results) else ())
 
 
 def _standing(labels: Sequence[PersonLabel]) -> tuple[tuple[PersonLabel, ...], PersonLabel | None]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from judgekit.results.model import CriterionResult, Reason, Result
 from judgekit.samples.model import Sample
@@ -100,7 +100,6 @@ class Row:
 
     def grade(self) -> Grade:
         result, scored = self.result, self.result.status == "scored"
-        rolled_up = (result.verdict or {}) if scored and result.kind == "rollup" else {}
         return Grade(
             id=result.id,
             group=result.group_id,
@@ -112,7 +111,7 @@ class Row:
             dimensions={n: (d.score, d.passed) for n, d in result.dimensions.items() if scored},
             checks=tuple(_check(one) for reply in self.replies for one in reply.criteria),
             turns={turn.turn or 0: Standing(outcome_of(turn), turn.score) for turn in self.turns},
-            failing_share=rolled_up.get("failing_share"),
+            failing_share=rolled_up(result).get("failing_share") if scored else None,
         )
 
 
@@ -135,6 +134,17 @@ def not_run(id: str, like: Result, why: str) -> Result:
 def met_rubric(result: Result) -> bool:
     """False for a row that could not be read, and for one of `not_run`'s."""
     return result.reason != "bad_row" and bool(result.reason != "not_run" or result.evaluation_id)
+
+
+def rolled_up(result: Result) -> dict[str, Any]:
+    """A conversation's counts, such as `turns` and `failing_turns`. Empty for any other result."""
+    return (result.verdict or {}) if result.kind == "rollup" else {}
+
+
+def failed_turns(result: Result) -> str | None:
+    counts = rolled_up(result)
+    failing = counts.get("failing_turns")
+    return f"{failing} of {counts.get('turns')} turns failed" if failing else None
 
 
 def conversation_id(turn_id: str) -> str:

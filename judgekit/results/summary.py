@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from judgekit.phrases import count
 from judgekit.results.model import JudgeInfo, Result, RubricInfo
 from judgekit.results.preferences import Preferences, PreferenceTally
 from judgekit.results.remarks import evidence_of
@@ -154,8 +155,7 @@ class Tally:
         warnings = []
         for (code, persona), rows in self._notices.most_common(10):
             whose = f' with the persona "{" ".join(persona.split())}…"' if persona else ""
-            plural = "s" if rows > 1 else ""
-            warnings.append(f"{self._messages[code, persona]} ({rows:,} row{plural}{whose})")
+            warnings.append(f"{self._messages[code, persona]} ({count(rows, 'row')}{whose})")
         if rarer := max(len(self._notices) - len(warnings), 0):
             warnings.append(f"{rarer:,} rarer warnings are in the rows' own `warnings`.")
         if len(self._measured) > 1:

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from judgekit.results.labels import PersonLabel
+from judgekit.results.labels import PersonLabel, overturns_label
 from judgekit.results.model import Result
-from judgekit.results.preferences import overturns_label
 from judgekit.results.remarks import in_words
 
 Record = dict[str, Any]

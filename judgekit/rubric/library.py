@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from judgekit.errors import InputError
 from judgekit.files import PathLike, bundled, read_text, was_built_in
 from judgekit.rubric.check import check
-from judgekit.rubric.inputs import HELD_BY_SAMPLE, convert
+from judgekit.rubric.inputs import ALWAYS_THERE, HELD_BY_SAMPLE, convert
 from judgekit.rubric.model import Rubric
 from judgekit.rubric.rules_file import as_rubric, is_rules_file
 from judgekit.rubric.source import VERSION, RubricSource
@@ -56,6 +56,12 @@ def built_in_folders() -> dict[str, Path]:
 def variable_names(rubrics: Sequence[Rubric]) -> dict[str, str]:
     """Each input's name, by that name and by its aliases."""
     return {a: name for r in rubrics for name, i in r.inputs.items() for a in (name, *i.aliases)}
+
+
+def taken_by(rubric: Rubric, variables: Mapping[str, Any]) -> dict[str, Any]:
+    """Its own part of the variables that were given for several rubrics."""
+    names = {*variable_names([rubric]), *ALWAYS_THERE}
+    return {name: value for name, value in variables.items() if name in names}
 
 
 def built_in_rubrics() -> list[Rubric]:

@@ -1,6 +1,5 @@
 """What a judge can do, and so how its scores will be read."""
 
-import json
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from judgekit.judges.config import JudgeConfig
@@ -10,7 +9,7 @@ from judgekit.judges.registry import open_judge
 from judgekit.run.options import JudgeOptions
 from judgekit.run.settings import RunSettings
 from judgekit.samples.reasoning import without_reasoning
-from judgekit.values import Value
+from judgekit.values import Value, json_or
 
 Schemas = Literal["enforced", "json-only", "not-enforced", "cannot-write"]
 
@@ -81,10 +80,7 @@ async def examine(judge: Judge) -> Checkup:
 def _schemas(reply: Reply, schema: dict[str, Any]) -> Schemas:
     from jsonschema import Draft202012Validator
 
-    try:
-        written = json.loads(without_reasoning(reply.text))
-    except (ValueError, RecursionError):
-        written = None
+    written = json_or(without_reasoning(reply.text))
     if Draft202012Validator(schema).is_valid(written):
         return "enforced"
     plain_json = (reply.adjustments or {}).get("json_schema") == "json_object"

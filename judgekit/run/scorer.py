@@ -33,7 +33,6 @@ from judgekit.run.grader import Graded, Grader
 from judgekit.run.options import AnyOptions
 from judgekit.run.ordered import from_async
 from judgekit.run.progress import progress
-from judgekit.run.project import FILE_NAME
 from judgekit.run.rows import CheckedRow, Rows
 from judgekit.run.session import Session
 from judgekit.run.settings import RunSettings
@@ -69,13 +68,7 @@ class Scorer:
         given = settings.calibration
         self.calibration = made = None if given is None else load_calibration(given)
         self.rubrics = load_rubrics(rubric)
-        variables = settings.project.variables_for(self.rubrics) | settings.variables
-        self._files: list[PathLike] = [
-            settings.project.folder / FILE_NAME,
-            *(file for each in self.rubrics for file in each.files),
-            *(value for value in variables.values() if isinstance(value, os.PathLike)),
-            *filter(None, [settings.store_path, None if isinstance(given, Calibration) else given]),
-        ]
+        self._files = settings.files(self.rubrics)
         self.settings = settings.replace(
             calibration=made,
             variables=run_variables(self.rubrics, settings.project, settings.variables),

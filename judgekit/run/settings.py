@@ -1,16 +1,18 @@
 """Settings: a call's keywords or a command's flags, checked once, beside `judgekit.toml`."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any, Self
 
 from judgekit.errors import InputError
-from judgekit.files import PathLike
+from judgekit.files import PathLike, is_path
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.registry import is_embedded
 from judgekit.judging.member import Settings as VerdictSettings
+from judgekit.rubric.model import Rubric
 from judgekit.run.options import CommandOptions, JudgeRef, options_of
-from judgekit.run.project import Project, load_project
+from judgekit.run.project import FILE_NAME, Project, load_project
 from judgekit.store.sqlite import DEFAULT_PATH
 from judgekit.values import did_you_mean
 
@@ -101,6 +103,16 @@ class RunSettings(SimpleNamespace):
             return self.store or None
         usual = self.project.options.get("store", DEFAULT_PATH)
         return self.project.folder / usual if usual else None
+
+    def files(self, rubrics: Sequence[Rubric]) -> list[PathLike]:
+        """What a run depends on besides its rows, which no output may replace."""
+        variables = self.project.variables_for(rubrics) | self.variables
+        return [
+            self.project.folder / FILE_NAME,
+            *(file for rubric in rubrics for file in rubric.files),
+            *(value for value in variables.values() if isinstance(value, os.PathLike)),
+            *filter(is_path, (self.store_path, self.calibration)),
+        ]
 
     @property
     def cost_limit(self) -> float | None:

@@ -1,6 +1,5 @@
 """What a table's cells mean, where JSON would have said it with a type."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -21,6 +20,7 @@ from judgekit.samples.literals import decoded
 from judgekit.samples.records import Record
 from judgekit.samples.replies import is_error, is_logged
 from judgekit.samples.transcripts import ROLES
+from judgekit.values import json_or
 
 _SERIALISED = (("input", "output"), ("inputs", "outputs"), ("request", "response"))
 _SAMPLED_ROWS = 50
@@ -50,10 +50,7 @@ def unquoted(first: Record, rest: Iterator[Record], *, stream: bool) -> Iterator
 
 
 def _parsed(cell: Any) -> Any:
-    try:
-        return json.loads(cell) if isinstance(cell, str) else cell
-    except (ValueError, RecursionError):
-        return _NOT_JSON
+    return json_or(cell, _NOT_JSON) if isinstance(cell, str) else cell
 
 
 def _unquoted(record: Record, names: tuple[str, str]) -> Record:

@@ -264,13 +264,13 @@ class ColumnMap:
 
     def _problem(self, field: str, row: Mapping[str, Any]) -> str:
         column = self._columns[field]
-        guess = near_miss(column, _paths(row)) or near_miss(column.lower(), _paths(row))
+        guess = near_miss(column, paths_in(row)) or near_miss(column.lower(), paths_in(row))
         advice = f"Did you mean '{guess}'?" if guess else f"The row has {listed(row)}."
         return f"--map {field}={column}: there is no column '{column}'. {advice}"
 
 
-def _paths(row: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+def paths_in(row: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     for name, value in row.items():
         yield prefix + name
         if isinstance(value, dict):
-            yield from _paths(value, f"{prefix}{name}.")
+            yield from paths_in(value, f"{prefix}{name}.")

@@ -13,7 +13,7 @@ from typing import IO, Any
 import click
 
 from judgekit.errors import InputError
-from judgekit.files import PathLike, not_utf8, open_text
+from judgekit.files import PathLike, is_path, not_utf8, open_text
 from judgekit.samples.cells import unquoted
 from judgekit.samples.family import families
 from judgekit.samples.fields import listed
@@ -46,7 +46,7 @@ def records_by_file(source: Source, columns: Collection[str]) -> Iterator[Iterat
     """Rows in memory that follow each other count as one file."""
     stream = is_stream(source)
     numbered = enumerate(_items(source), 1)
-    for are_paths, run in groupby(numbered, lambda item: isinstance(item[1], str | os.PathLike)):
+    for are_paths, run in groupby(numbered, lambda item: is_path(item[1])):
         if not are_paths:
             yield _as_rows((Record(f"row {number}", row) for number, row in run), stream)
             continue
@@ -102,11 +102,11 @@ def _items(source: Source) -> Iterable[Any]:
 
 
 def _paths(source: Source) -> list[PathLike]:
-    if isinstance(source, str | os.PathLike):
+    if is_path(source):
         return [source]
     if not isinstance(source, Sequence | Set):
         return []
-    return [item for item in source if isinstance(item, str | os.PathLike)]
+    return [item for item in source if is_path(item)]
 
 
 def _expanded(path: Path) -> tuple[list[Path], tuple[str, ...]]:

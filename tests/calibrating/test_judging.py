@@ -72,6 +72,14 @@ def test_rubric_versions_stand_side_by_side():
     assert (names, calibration.rubric.name) == (["fake on mine", "fake on blind"], "mine")
 
 
+def test_a_variable_that_every_rubric_takes_reaches_rubrics_that_stand_side_by_side():
+    body, judge = "{{ prompt }} {{ response }}", reading_judge()
+    rubrics = [write_rubric(body=body, name="one"), write_rubric(body=f"{body}!", name="other")]
+    judgekit.calibrate(rubrics, golden_rows(20), judge=judge, variables={"prompt": "Given"})
+    graded = [asked(request) for request in judge.requests if "worth" in asked(request)]
+    assert graded and all(text.startswith("Given") for text in graded)
+
+
 def test_vetoes_stand_and_their_false_alarms_are_reported():
     def answer(request):
         return yes(0.05 if re.search(r"Bad|reply 0-[13],", asked(request)) else 0.95)

@@ -185,7 +185,7 @@ def test_a_stopped_run_still_lists_every_script():
     [
         ([*SCRIPTS, {"id": "c", "note": "x"}], {}, "row 3.*needs a user turn"),
         ([], {}, "no scripts"),
-        ("presure", {}, "The shipped scripts: pressure"),
+        ("presure", {}, "The shipped sets are pressure"),
         (SCRIPTS, {"system": "missing.md"}, "Cannot read missing.md"),
         (SCRIPTS, {"max_turns": 0}, "`max_turns`"),
         (SCRIPTS, {"temperature": float("nan")}, "`temperature`"),

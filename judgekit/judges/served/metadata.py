@@ -1,7 +1,6 @@
 """What a server says about itself: which weights, which adapters, how much context."""
 
 import asyncio
-import json
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from pathlib import PurePath
@@ -11,6 +10,7 @@ from judgekit.errors import InputError
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.served.endpoint import Endpoint
 from judgekit.judges.served.problems import Kind, Problem
+from judgekit.values import json_or
 
 _SECONDS = 2
 _TRIES = 3
@@ -203,19 +203,12 @@ async def _get(
                 if response.kind is Kind.UNREACHABLE:
                     break
             elif response.status not in (408, 429, 500, 502, 503, 504):
-                return _json(response.content) if response.ok else None
+                return json_or(response.content) if response.ok else None
         return _NO_ANSWER
 
     transport = Transport(endpoint.base, endpoint.headers, timeout, endpoint.redact)
     async with aclosing(transport):
         return await asyncio.gather(*map(get, paths))
-
-
-def _json(content: bytes) -> object:
-    try:
-        return json.loads(content)
-    except (ValueError, RecursionError):
-        return None
 
 
 def _size(value: object) -> int | None:

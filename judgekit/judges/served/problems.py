@@ -1,6 +1,5 @@
 """What went wrong with one attempt, read from whatever the server sent back."""
 
-import json
 import math
 import re
 import time
@@ -11,7 +10,7 @@ from enum import Enum, auto
 from typing import Any
 
 from judgekit.judges.protocol import Failure, Reply
-from judgekit.values import Usage
+from judgekit.values import Usage, json_or
 
 
 class Kind(Enum):
@@ -139,10 +138,7 @@ def diagnose(
 
 
 def _error_in(content: bytes) -> dict[str, Any]:
-    try:
-        body = json.loads(content)
-    except (ValueError, RecursionError):
-        return {}
+    body = json_or(content)
     match body[0] if isinstance(body, list) and body else body:
         case {"error": dict(error)} | {"choices": [{"error": dict(error)}, *_]}:
             return error

@@ -13,6 +13,7 @@ from typing_extensions import TypedDict
 from judgekit.judges.protocol import Reply, Token
 from judgekit.judges.served.bodies import is_end_of_turn
 from judgekit.judges.served.endpoint import Endpoint
+from judgekit.judges.tokens import text_of, tokens_from
 from judgekit.messages import Function, ToolCall
 from judgekit.samples.reasoning import reasoning_end
 from judgekit.values import Usage
@@ -156,7 +157,7 @@ def read_completion(content: bytes, prefill: str = "") -> Completion | None:
     tokens = _tokens(choice["logprobs"]["content"]) if "logprobs" in choice else ()
     if apart:
         tokens = _last_tokens(tokens, text)
-    if prefill and _spelling(tokens).strip() != text.strip():
+    if prefill and text_of(tokens).strip() != text.strip():
         text = text.removeprefix(prefill)  # llama-server repeats it, though not in the tokens
     return Completion(
         text=text,
@@ -224,21 +225,12 @@ def _alternatives(listed: Sequence[_Alternative]) -> tuple[tuple[str, float], ..
     return tuple((text, logprob - math.log(total)) for text, logprob in top)
 
 
-def _spelling(tokens: Sequence[Token]) -> str:
-    return "".join(token.text for token in tokens)
-
-
 def _last_tokens(tokens: tuple[Token, ...], text: str) -> tuple[Token, ...]:
     """The answer's own tokens, where those of the reasoning come first."""
-    answer, spelled = text.strip(), _spelling(tokens).rstrip()
+    answer, spelled = text.strip(), text_of(tokens).rstrip()
     if not answer or not spelled.endswith(answer):
         return ()
-    start, passed = len(spelled) - len(answer), 0
-    for index, token in enumerate(tokens):
-        passed += len(token.text)
-        if passed > start:
-            return tokens[index:]
-    return ()
+    return tokens_from(tokens, len(spelled) - len(answer))
 
 
 def read_embeddings(content: bytes, count: int) -> Embeddings | None:

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeGuard, Unpack
+from typing import Annotated, Any, Unpack
 
 from judgekit.errors import InputError
-from judgekit.files import PathLike, check_outputs
+from judgekit.files import PathLike, check_outputs, is_path
 from judgekit.judges.config import JudgeConfig
 from judgekit.judges.cost import Meter
 from judgekit.replaying.assistant import prompt_source, prompt_text, with_shipped
@@ -133,7 +133,7 @@ class _Run:
     def __init__(self, source: ConfigSource, settings: ConsensusSettings) -> None:
         self.settings, self.meter = settings, Meter(settings.cost_limit)
         self.config = load_config(source or {}, settings.values(_OVERRIDES))
-        self.files: list[PathLike] = [source] if isinstance(source, str | os.PathLike) else []
+        self.files: list[PathLike] = [source] if is_path(source) else []
         self.folder = Path(self.files[0]).parent if self.files else Path()
         self.sampled: dict[str, Sampled] = {}
         self.probes: dict[str, ConsensusProbe] = {}
@@ -145,7 +145,7 @@ class _Run:
             require_traits(self.probes.values())
         baseline = settings.baseline
         self.baseline = None if baseline is None else load_consensus(baseline)
-        self.files += [p for p in (baseline, settings.store_path) if _is_path(p)]
+        self.files += filter(is_path, (baseline, settings.store_path))
 
     def _read(self) -> None:
         named, made = self.settings.probes, self.settings.samples
@@ -264,7 +264,3 @@ class _Run:
                 rubric=Component(name=f"{rubric.name}@{rubric.version}", fingerprint=rubric.hash),
             )
         return method, sum((result.usage for result in results), usage)
-
-
-def _is_path(value: object) -> TypeGuard[PathLike]:
-    return isinstance(value, str | os.PathLike)

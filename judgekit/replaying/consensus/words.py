@@ -1,5 +1,6 @@
 """A consensus report in words, for the terminal and the HTML page alike."""
 
+from judgekit.phrases import count, first_few
 from judgekit.replaying.consensus.model import (
     MEASURES,
     BaselineCheck,
@@ -74,8 +75,7 @@ def _against(check: BaselineCheck) -> str:
     if worse:
         return f"Worse than the baseline: {', '.join(worse)}."
     if check.missing:
-        more = f" and {len(check.missing) - 3} more" if len(check.missing) > 3 else ""
-        return f"Only the baseline measured {', '.join(check.missing[:3])}{more}."
+        return f"Only the baseline measured {first_few(check.missing, 3)}."
     if not check.changes:
         return "No probe was measured in both this run and the baseline."
     return "Nothing is significantly worse than the baseline."
@@ -84,7 +84,7 @@ def _against(check: BaselineCheck) -> str:
 def about(run: Consensus) -> str:
     method = run.method
     parts = [
-        f"{len(run.probes):,} probe{'s' * (len(run.probes) != 1)}",
+        count(len(run.probes), "probe"),
         method.temperature and f"temperature {method.temperature:g}",
         method.embedder and f"embedded by {method.embedder.name}",
         method.judge and f"judged by {method.judge.name}",

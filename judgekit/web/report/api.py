@@ -1,21 +1,20 @@
 """Writes a report as one HTML file that needs no network."""
 
-import json
-import os
 from datetime import datetime
 from pathlib import Path
 
 from judgekit.calibration.apply import check_made_for, check_profile
 from judgekit.calibration.model import Calibration, load_calibration
 from judgekit.errors import InputError
-from judgekit.files import PathLike, atomic_write, read_text
+from judgekit.files import PathLike, atomic_write, is_path, read_text
 from judgekit.gating.api import Limits
 from judgekit.replaying.consensus import words
 from judgekit.replaying.consensus.model import Consensus, load_consensus
 from judgekit.results.collection import Results
 from judgekit.results.files import ResultSource, starts_with_result
-from judgekit.results.labels import labels_path
+from judgekit.results.labels import with_label_files
 from judgekit.results.model import JudgeInfo, RubricInfo
+from judgekit.values import json_or
 from judgekit.web.report.calibration_page import calibration_pages
 from judgekit.web.report.consensus_page import consensus_page
 from judgekit.web.report.overview import Overview
@@ -47,10 +46,10 @@ def write_report(
     `max_transcripts` of the rest.
     """
     limits = Limits(min_pass_rate, max_critical, expect_rows, alpha, allow_mismatch, allow_unfit)
-    inputs = [p for p in (source, baseline, calibration) if isinstance(p, str | os.PathLike)]
-    if isinstance(source, str | os.PathLike):
+    inputs = with_label_files(source, baseline, calibration)
+    if is_path(source):
         source = _loaded(source)
-    with atomic_write(out, inputs=[*inputs, *map(labels_path, inputs)]) as file:
+    with atomic_write(out, inputs=inputs) as file:
         if not isinstance(source, Calibration | Consensus):
             about, pages = _on_results(source, baseline, calibration, limits, max_transcripts)
         elif any(
@@ -78,9 +77,7 @@ def _on_results(
     measured = None if calibration is None else load_calibration(calibration)
     # A pipe, like an iterator, can be read only once.
     if baseline is not None and not isinstance(baseline, list) and not _is_file(baseline):
-        baseline = (
-            Results.load(baseline) if isinstance(baseline, str | os.PathLike) else [*baseline]
-        )
+        baseline = Results.load(baseline) if is_path(baseline) else [*baseline]
     run = Overview(
         results,
         max_transcripts=max_transcripts,
@@ -101,18 +98,14 @@ def _on_results(
 
 
 def _is_file(source: ResultSource) -> bool:
-    return isinstance(source, str | os.PathLike) and Path(source).is_file()
+    return is_path(source) and Path(source).is_file()
 
 
 def _loaded(path: PathLike) -> PathLike | Calibration | Consensus:
     """Anything else is left to be read as results, which names its fault."""
     if not _is_file(path) or starts_with_result(path):  # A pipe can be read only once.
         return path
-    try:
-        stored = json.loads(read_text(path))
-    except (ValueError, RecursionError):
-        return path
-    match stored:
+    match json_or(read_text(path)):
         case {"finding": _}:
             return load_calibration(path)
         case {"conditions": _}:

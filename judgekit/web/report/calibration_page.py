@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator
 
 from judgekit.calibration.model import Calibration, threshold_sentence
+from judgekit.phrases import count
 from judgekit.statistics.intervals import Estimate
 from judgekit.web.report.charts import Axis, Chart, Guide, Point, Series, share_axis
 from judgekit.web.report.mistakes import count_mistakes, mistakes
 from judgekit.web.report.page import Page, Tile
 from judgekit.web.report.rows import rows_page
-from judgekit.web.report.words import count, interval, percent, spelled
+from judgekit.web.report.words import interval, percent, spelled
 
 # Each field of `Metrics` or `ErrorRates`, with its name and whether it is a rate.
 _MEASURES = {

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from judgekit.gating.model import GateReport
-from judgekit.gating.words import listed, not_compared, rules_of
+from judgekit.gating.words import not_compared, rules_of, untested
+from judgekit.phrases import count
 from judgekit.results.rules import RuleChange
-from judgekit.web.report.words import count, percent
+from judgekit.web.report.words import percent
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,7 @@ def decision_of(gate: GateReport, noun: str) -> Decision:
         first = min((check.name for check in failed), key=list(causes).index)
         return Decision("bad", f"Do not ship: {causes[first]}", [c.message for c in failed])
     reasons = [check.message for check in gate.checks if check.name in ("pass_rate", "regression")]
-    if untested := [rule.id for rule in rules if rule.after and not rule.after.applied]:
-        reasons.append(f"No reply put these rules to the test: {listed(untested)}.")
-    reasons += not_compared(rules)
+    reasons += (*untested(gate), *not_compared(rules))
     unmatched = sum(bool(rule.after and rule.after.broken and not rule.before) for rule in rules)
     if suspects := sum(rule.suspect for rule in rules):
         doubt = f"{count(suspects, 'rule')} may have got worse"

@@ -12,7 +12,7 @@ from judgekit.calibration.model import Calibration
 from judgekit.errors import InputError
 from judgekit.gating.api import Gate, Limits
 from judgekit.results.files import ResultSource
-from judgekit.results.labels import Answer, subject_of, topic_of
+from judgekit.results.labels import Answer, subject_of, topic_of, verdict_of
 from judgekit.results.model import JudgeInfo, Result
 from judgekit.results.ratings import Labels, Ratings, load_labels
 from judgekit.results.row import Outcome, Row
@@ -20,7 +20,7 @@ from judgekit.results.series import Series
 from judgekit.results.totals import Part
 from judgekit.statistics.intervals import Estimate
 from judgekit.web.report.rows import Entry, Listing, Mark, criterion_name
-from judgekit.web.views.agreement import Agreement, AgreementTally, verdict_of
+from judgekit.web.views.agreement import Agreement, AgreementTally
 
 Scale = tuple[float, float] | None
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from judgekit.calibration.model import Calibration
 from judgekit.gating import words as gate_words
+from judgekit.phrases import count
 from judgekit.results.baseline import BaselineComparison
 from judgekit.statistics.intervals import Estimate
 from judgekit.web.report import charts
@@ -12,7 +13,7 @@ from judgekit.web.report.charts import Axis, Chart, Point, Series
 from judgekit.web.report.decision import Decision, decision_of, first_to_mend
 from judgekit.web.report.overview import Histogram, Overview
 from judgekit.web.report.page import Page, Tile
-from judgekit.web.report.words import OUTCOMES, count, figure, interval, percent, spelled
+from judgekit.web.report.words import OUTCOMES, figure, interval, percent, spelled
 from judgekit.web.views.opinion import response_name
 
 _ONE_SIDED = 0.25

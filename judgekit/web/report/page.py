@@ -12,6 +12,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from judgekit.phrases import count, first_few
 from judgekit.statistics.intervals import Estimate
 from judgekit.web.report import charts, words
 
@@ -78,6 +79,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals["frame"] = charts
-    for function in (words.count, words.figure, words.interval, words.percent, words.spelled):
+    for function in (count, first_few, words.figure, words.interval, words.percent, words.spelled):
         environment.filters[function.__name__] = function
     return environment

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic_core import to_json
 
+from judgekit.phrases import excerpt
 from judgekit.results.baseline import RowChange
 from judgekit.results.labels import PersonLabel
 from judgekit.results.model import Result
@@ -99,7 +100,6 @@ def entry_of(row: Row, rated: Rated = ()) -> Entry:
     by_turn = any(map(is_flagged, row.turns))
     flagged = (said for one, said in rated if is_flagged(one) and one.is_turn == by_turn)
     failed = [turn for turn in row.turns if outcome_of(turn) in FAILING]
-    excerpt = " ".join(_opening(failed[0] if failed else result)[: 2 * EXCERPT].split())
     marks: dict[Mark, bool] = {
         "wrong": any(is_wrong(*part) for part in rated),
         "disputed": any(ratings.disputed for _, ratings in rated),
@@ -116,7 +116,7 @@ def entry_of(row: Row, rated: Rated = ()) -> Entry:
         failed_turns=tuple(turn.turn or 0 for turn in failed),
         marks=tuple(mark for mark, holds in marks.items() if holds),
         labels=tuple(_labels(result, rated)),
-        excerpt=excerpt if len(excerpt) <= EXCERPT else excerpt[: EXCERPT - 1] + "…",
+        excerpt=excerpt(_opening(failed[0] if failed else result), EXCERPT),
     )
 
 

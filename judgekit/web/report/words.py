@@ -33,10 +33,6 @@ def interval(estimate: Estimate, is_rate: bool = True) -> str:
     return span(estimate.low, estimate.high, percent if is_rate else figure)
 
 
-def count(number: int, noun: str = "") -> str:
-    return f"{number:,} {noun}{'s' if noun and number != 1 else ''}".strip()
-
-
 def spelled(code: str) -> str:
     text = code.replace("_", " ")
     return text[:1].upper() + text[1:]

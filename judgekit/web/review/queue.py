@@ -10,11 +10,11 @@ from typing import Literal
 from judgekit.errors import InputError
 from judgekit.files import PathLike
 from judgekit.results.files import RowReader, iter_results
-from judgekit.results.labels import Answer, Topic, topic_of
+from judgekit.results.labels import Answer, Topic, topic_of, verdict_of
 from judgekit.results.model import Result, falls_short
 from judgekit.results.ratings import load_labels
 from judgekit.values import digest
-from judgekit.web.views.agreement import is_flagged, verdict_of
+from judgekit.web.views.agreement import is_flagged
 
 Word = Literal["yes", "no", "left", "right", "tie"]
 

@@ -16,8 +16,7 @@ from judgekit.judging.member import Member, Notes, Unscored
 from judgekit.judging.questions import Answer, Asker
 from judgekit.results.model import JudgeInfo, Result
 from judgekit.results.setup import judge_as_named, rubric_as_named
-from judgekit.rubric.inputs import ALWAYS_THERE
-from judgekit.rubric.library import load_rubric
+from judgekit.rubric.library import load_rubric, taken_by
 from judgekit.rubric.prompts import Question
 from judgekit.run.project import Project
 from judgekit.run.rows import CheckedRow
@@ -123,7 +122,7 @@ def _scorers(references: Sequence[str], settings: RunSettings) -> dict[str, Scor
     variables = run_variables(rubrics, Project(), settings.variables)
     scorers = {}
     for reference, rubric in zip(references, rubrics, strict=True):
-        own = {n: v for n, v in variables.items() if n in rubric.inputs or n in ALWAYS_THERE}
+        own = taken_by(rubric, variables)
         scorers[reference] = _checked(Scorer.of(rubric, settings.replace(variables=own)))
     return scorers
 

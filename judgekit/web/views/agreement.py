@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import combinations
 from statistics import fmean
 
-from judgekit.results.labels import Answer
+from judgekit.results.labels import Answer, misses_label, verdict_of
 from judgekit.results.model import UNFINISHED, Result
 from judgekit.results.ratings import Ratings
 from judgekit.results.series import Series
@@ -55,35 +55,12 @@ class AgreementTally:
         )
 
 
-def verdict_of(result: Result, pair: tuple[int, int] = (0, 1)) -> Answer | None:
-    """The label that the judge would give. For a ranking, A and B stand for `pair`."""
-    if result.status == "unscored":
-        return None
-    if len(result.sample.responses or ()) > 2 and result.ranking:
-        return "A" if result.ranking.index(pair[0]) < result.ranking.index(pair[1]) else "B"
-    if result.sample.responses is not None:
-        return result.winner
-    return None if result.passed is None else result.passed == result.rubric.higher_is_better
-
-
 def is_wrong(result: Result, ratings: Ratings) -> bool:
     """Whether the verdict goes against the reviewers' or, with none, the row's own label."""
-    verdict = verdict_of(result, ratings.pair)
-    if ratings:
-        decided = ratings.blind.decided
-        return verdict is not None and decided is not None and decided.label != verdict
-    own = own_label(result)
-    return verdict is not None and own is not None and own != verdict
-
-
-def own_label(result: Result) -> Answer | None:
-    """The input's label, where it can be set against a verdict."""
-    label, responses = result.sample.label, result.sample.responses
-    if result.is_turn:  # The last turn carries a label that is about the whole conversation.
-        return None
-    if responses is None:
-        return label if isinstance(label, bool) else None
-    return label if isinstance(label, str) and len(responses) == 2 else None
+    if not ratings:
+        return misses_label(result)
+    verdict, decided = verdict_of(result, ratings.pair), ratings.blind.decided
+    return verdict is not None and decided is not None and decided.label != verdict
 
 
 def is_flagged(result: Result) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from rapidfuzz import fuzz
 
 from judgekit.results.model import Dimension, Result, Vote
+from judgekit.results.preferences import pair_of
 from judgekit.results.remarks import Remarks, evidence_of, remarks_in, remarks_of, unplaced_fault
-from judgekit.results.row import Outcome, Row, outcome_of
+from judgekit.results.row import Outcome, Row, failed_turns, outcome_of
 from judgekit.values import Value
 from judgekit.web.views.transcript import Transcript, transcript_of
 
@@ -160,8 +161,7 @@ def _notes(result: Result) -> Iterator[str]:
     yield from unplaced_fault(result)
     if result.vetoed:
         yield "A rule failed this, whatever its score."
-    if result.kind == "rollup" and (verdict := result.verdict) and verdict.get("failing_turns"):
-        failed = f"{verdict['failing_turns']} of {verdict.get('turns')} turns failed"
+    if failed := failed_turns(result):
         yield f"{failed}, with {result.allowed_failures or 'none'} allowed."
     yield from (warning.message for warning in result.warnings)
 
@@ -169,8 +169,7 @@ def _notes(result: Result) -> Iterator[str]:
 def _vote_view(vote: Vote, pair: tuple[int, int]) -> VoteView:
     """Inside a ranking, a vote's A and B are the two responses of its `pair`."""
     if vote.kind == "pair":
-        first, second = map(int, vote.name.split("-"))
-        pair = first, second
+        pair = pair_of(vote)
     a, b = map(response_name, pair)
     if vote.kind == "response":
         name = f"Response {response_name(int(vote.name))}"

@@ -11,7 +11,7 @@ from judgekit.results.labels import row_variables
 from judgekit.results.model import Result
 from judgekit.samples.model import Sample
 from judgekit.samples.turns import graded_indexes, history
-from judgekit.values import Value
+from judgekit.values import Value, json_or
 
 _SHORT = 40
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\{\s*\}|\[\s*\]|[][{},:]|[^][{},:"\s]+')
@@ -88,10 +88,7 @@ def readable(text: str) -> str:
 
 def indented(text: str) -> str:
     """Long JSON on several lines. It is not parsed and dumped, which would make 19.90 into 19.9."""
-    try:
-        if len(text) <= _SHORT or not isinstance(json.loads(text), dict | list):
-            return readable(text)
-    except (ValueError, RecursionError):
+    if len(text) <= _SHORT or not isinstance(json_or(text), dict | list):
         return readable(text)
     parts, depth = [], 0
     for token in _JSON_TOKEN.findall(text):
