@@ -61,8 +61,16 @@ def reads(case: Case, member: Member) -> bool:
     return case.readable and (member.reads_cards or (method == "auto" and not several))
 
 
-async def score(case: Case, panel: Panel, notes: Notes) -> Judged:
+def blank_score(case: Case, panel: Panel) -> Result:
+    """Without any candidates beside the response, since those mark a result as a comparison."""
     blank = panel.blank(case)
+    if case.sample.responses is None:
+        return blank
+    return blank.replace(sample=case.sample.replace(responses=None))
+
+
+async def score(case: Case, panel: Panel, notes: Notes) -> Judged:
+    blank = blank_score(case, panel)
     try:
         return await _judged(case, blank, panel, notes)
     except Unscored as error:

@@ -192,4 +192,6 @@ class Grader:
         return Graded(result, examples=examples, stop=stop, shown=shown)
 
     def _blank(self, row: CheckedRow) -> Result:
-        return comparison.blank_comparison(row.cases, self.panel)
+        if row.pairs:
+            return comparison.blank_comparison(row.cases, self.panel)
+        return pointwise.blank_score(row.cases[0], self.panel)

@@ -58,6 +58,7 @@ def _for_scoring(row: Fields) -> Texts:
         if "responses" in row or "response_a" in row:
             with suppress(InputError):
                 texts = _with_sides(texts, candidates(row))
+                row.notices.append("The row's `response` is scored, and its others are left out.")
         return texts
     if is_preference(row):
         messages, (chosen, _) = preference(row)

@@ -41,3 +41,13 @@ def test_a_changed_system_prompt_is_no_changed_yardstick_for_a_rubric_that_never
     judge = FakeJudge(lambda _: says({"90": 1}))
     old, new = (judgekit.score("coherence", version(s, "Hi"), judge=judge) for s in ("OLD", "NEW"))
     assert judgekit.gate(new, baseline=old).passed
+
+
+@pytest.mark.parametrize("turns", ["last", "each"])
+def test_a_response_that_is_scored_beside_a_pair_is_no_comparison(turns, caplog):
+    row = {"prompt": "Hi", "response": "Hello.", "response_a": "One.", "response_b": "Two."}
+    judge = FakeJudge(lambda _: says({"90": 1}))
+    results = judgekit.score("coherence", [row], judge=judge, turns=turns)
+    assert results.summary().preferences is None
+    assert judgekit.gate(results, min_pass_rate=1).passed
+    assert "its others are left out" in caplog.text
