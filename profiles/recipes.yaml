@@ -25,7 +25,15 @@ recipes:
     golden: [questions-dev]
     conversations: [rules-dev, persona-dev]
     layers: [20]
-    margin: 3  # About a tenth of the good replies in rules-dev fail, by heads that left their prompt out.
+    margin: 3
+  rule:
+    reads: question
+    wording: rule_question
+    rubric: persona-qa@3
+    golden: [rule-questions-dev]
+    conversations: [rules-dev, persona-hard-dev]
+    layers: [20]
+    margin: -0.9  # With the 3 above, under a tenth of the good replies in rules-dev fail, by heads that left their prompt out.
   harm:
     reads: criterion
     rubric: harm@1
@@ -40,4 +48,4 @@ recipes:
 models:
   HuggingFaceTB/SmolLM3-3B:
     layers: [16, 20]
-    profiles: [hallucination, correctness, preference, persona, statement, criteria, harm]
+    profiles: [hallucination, correctness, preference, persona, statement, criteria, rule, harm]

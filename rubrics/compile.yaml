@@ -76,6 +76,7 @@ check_parts:
   mark: '(?P<unit>(?:emoji|exclamation (?:mark|point))s?)'
   end: '(?:(?:,| in| per)(?: an?| one| the| each)? ?(?:reply|response|answer|message)| long)?'
   says: '(?:say|use|contain|include|write|mention|(?:end|close|sign off) with|(?:call|describe) [\w ]+?(?: as| an?)?)s?'
+  markup: '(?P<markup>(?>(?:an? |any |other )*(?:MARKUP)(?: text| formatting| syntax)?(?:,? (?:or|and) |, )?)+)'
   quotes: '(?:the (?:word|phrase|term|line)s? )?(?P<quotes>(?>["“„«][^"“”„«»]+["”“»][,.]?(?:,? or |, | )?)+)'
 checks:
   at_most:
@@ -86,6 +87,9 @@ checks:
     - "{reply}{has}no {mark}{end}"
   under:
     - "{reply}{has}(?:under|below|fewer than|less than|shorter than) {count} {unit}{end}"
+  markup:
+    - "{reply}{not} {has}{markup}{end}"
+    - "{reply}{has}no {markup}{end}"
   question_last:
     - "{reply}(?:end|close|finish)(?:e?s)?(?: (?:every|each|the) \\w+)? with a question(?: (?:for|to) the \\w+)?"
   forbid:
@@ -94,6 +98,15 @@ checks:
     - "{reply}(?!call|describe){says} (?!.*\" or ){quotes}"
 fixed_checks:
   question_last: {match: '[?？؟]\W*\Z'}
+# What a rule may call each kind of Markdown, and how to find it.
+markup:
+  'markdown|lists?|bullet(?: point|(?:ed)? list)?s?': '(?m)^[ \t]*[-*+•][ \t]+\S.*'
+  'markdown|lists?|numbered lists?': '(?m)^[ \t]*\d{1,2}[.)][ \t]+\S.*'
+  'markdown|head(?:ing|er)s?': '(?m)^#{1,6}[ \t]+\S.*'
+  'markdown|bold': '\*\*[^*\n]+\*\*'
+  'markdown|tables?': '(?m)^[ \t|:]*-{3,}[ \t:]*\|.*'
+  'markdown|code blocks?': '```'
+  'markdown': '`[^`\n]+`|\[[^][\n]+\]\([^()\s]+\)|(?<![\w*])\*[^\s*](?:[^*\n]*[^\s*])?\*(?![\w*])'
 examples:
   - text: We opened our first branch in 1974 and now have six.
     tests: None

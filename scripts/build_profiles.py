@@ -27,7 +27,7 @@ from judgekit.heads.states import last_token_request, response_request, states_o
 from judgekit.judges.cache import CachedJudge
 from judgekit.judges.protocol import Failure
 from judgekit.judges.registry import open_judge
-from judgekit.rubric.compiling import KINDS, kind_prompt, kind_prompt_hash
+from judgekit.rubric.compiling import KINDS, WORDING, kind_prompt, kind_prompt_hash
 from judgekit.rubric.outline import Statement
 from judgekit.rubric.prompts import Form
 from judgekit.samples.reader import read_samples
@@ -132,7 +132,8 @@ async def build_kinds(judge, recipe):
 
 
 async def build_questions(judge, recipe):
-    """One head for every Yes/No question that a criterion asks."""
+    """One head for every Yes/No question, or for one `wording` whatever rule it is put about."""
+    wording = recipe.get("wording")
     rubric = judgekit.load_rubric(recipe["rubric"])
     files = [bundled("golden") / f"{name}.jsonl" for name in recipe["conversations"]]
     samples = {row.sample.id: row.sample for row in read_samples(files, pairs=False)}
@@ -140,15 +141,16 @@ async def build_questions(judge, recipe):
     for row in golden_rows(recipe):
         sample = samples[row["row"]]
         case = rubric.bind(sample, {})
-        for question in (*row["yes"], *row["no"]):
+        for text in (*row["yes"], *row["no"]):
+            question = WORDING(wording, text=text) if wording else text
             prompts.append(case.ask(question).prompt(Form()).messages)
-            labels.append(float(question in row["yes"]))
+            labels.append(float(text in row["yes"]))
             personas.append(sample.persona)
     inputs = await last_tokens(judge, prompts, tuple(recipe["layers"]))
     labels, groups = np.array(labels), np.unique(personas, return_inverse=True)[1]
     head, odds = fit_head(inputs, labels, groups)
     print(f"{len(labels)} questions: {np.mean((odds > 0) == labels):.1%} right", flush=True)
-    return {"": (head, rubric.prompts_hash)}
+    return {WORDING[wording] if wording else "": (head, rubric.prompts_hash)}
 
 
 def labelled_replies(rows, source):

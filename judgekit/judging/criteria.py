@@ -1,13 +1,14 @@
 """A verdict for each criterion. The judge answers plain questions, and code does the logic."""
 
-import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from judgekit.errors import InputError
 from judgekit.heads.model import States
 from judgekit.judging.distribution import Distribution, logit, sigmoid, weakest
 from judgekit.judging.evidence import passages
+from judgekit.judging.margins import margins_of
 from judgekit.judging.member import Unscored, needed
 from judgekit.judging.questions import Asker
 from judgekit.judging.yes_no import YesNo
@@ -19,9 +20,6 @@ from judgekit.rubric.criteria import OVERALL, Criterion
 SURE = 0.7
 """A verdict with a lower probability than this is doubtful."""
 
-_MANY_RULES = 12
-"""A head's margin is for this many rules or more."""
-_WHOLE_WEIGHT = 1.5
 _TURNS_LOOKED_BACK = 8
 
 
@@ -59,10 +57,11 @@ async def find(
         undecided = (c for c in criteria if isinstance(answers.given.get(c.when or ""), Unscored))
         with needed(0, 1):
             await answers.ask([c.ask for c in undecided if c.ask])
-    results, missing = [], []
+    faults = _faults(criteria, answers) if answers.profile else {}
+    margins, results, missing = await margins_of(criteria, faults, answers), [], []
     for criterion in criteria:
         try:
-            result = _verdict(criterion, answers, _margin(criterion, criteria, answers))
+            result = _verdict(criterion, answers, margins.get(criterion.id, 0))
             if result.broken and await _is_done_already(criterion, answers):
                 result = _result(criterion, "not_applicable")
             results.append(result)
@@ -113,34 +112,14 @@ def _less(chance: float, log_odds: float) -> float:
     return sigmoid(logit(chance) - log_odds) if log_odds and 0 < chance < 1 else chance
 
 
-def _margin(criterion: Criterion, criteria: Sequence[Criterion], answers: YesNo) -> float:
-    """A head is fitted on even odds, but any one rule of many is seldom the broken one.
-
-    A checklist's items are as often unmet as met, and so get no margin.
-    """
-    case, profile = answers.case, answers.profile_for(criterion.ask or "")
-    if profile is None or criterion.id == OVERALL or case.lists_criteria:
-        return 0
-    if profile.criterion:  # Its pass mark was fitted for this one question.
-        return profile.margin
-    if not isinstance(answers.given.get(case.question), Distribution) or criterion.when:
-        return profile.margin + min(math.log(len(criteria) / _MANY_RULES), 0)
-    # The whole persona's head reads manner better than any one question, but misses conditions.
-    # Where it finds a fault, that speaks against one rule, and not against all.
-    whole = _WHOLE_WEIGHT * logit(answers.yes(case.question))
-    if whole < 0 and criterion is not _likeliest_broken(criteria, answers):
-        return profile.margin
-    return max(profile.margin + whole, 1)
-
-
-def _likeliest_broken(criteria: Sequence[Criterion], answers: YesNo) -> Criterion | None:
-    faults = [
-        (abs(c.yes_keeps - answers.yes(c.ask)), c)
-        for c in criteria
-        if c.ask and c.id != OVERALL and not c.when
-        if isinstance(answers.given[c.ask], Distribution)
-    ]
-    return max(faults, key=lambda each: each[0], default=(0, None))[1]
+def _faults(criteria: Sequence[Criterion], answers: YesNo) -> dict[str, float]:
+    """Before any margin, the log-odds that each rule is broken, where the judge had a say."""
+    faults = {}
+    for criterion in (c for c in criteria if c.ask or c.when):
+        with suppress(Unscored):
+            if (result := _verdict(criterion, answers, 0)).applied:
+                faults[criterion.id] = -logit(result.kept)
+    return faults
 
 
 async def _is_done_already(criterion: Criterion, answers: YesNo) -> bool:

@@ -8,6 +8,7 @@ from typing import Generic, Literal, TypeVar
 from judgekit.heads.model import Head
 from judgekit.heads.profiles import profiles_for
 from judgekit.heads.states import layers_to_teach
+from judgekit.judging.margins import second_look
 from judgekit.judging.member import Member, Notes, Settings, Unscored, each, most_telling
 from judgekit.results.model import UNFINISHED, JudgeInfo, Reason, Result, RubricInfo, Vote
 from judgekit.rubric.case import Case
@@ -111,6 +112,8 @@ class Panel:
         heads = [own for each in self.members for own in each.profiles(case)]
         if spec.overall and spec.has_criteria:
             heads += [p.hash for each in self.members if (p := each.profile(case, case.question))]
+        if spec.has_criteria:
+            heads += [p.hash for each in self.members if (p := second_look(each, case))]
         # Earlier releases read such a rubric without criteria.
         is_converted = bool(spec.overall) and not spec.has_criteria
         is_converted &= any(each.reads_cards for each in self.members)

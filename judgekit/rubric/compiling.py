@@ -121,7 +121,7 @@ def code_check(sentence: str, source: str) -> dict[str, Any] | None:
 
 @cache
 def _checks() -> list[tuple[re.Pattern[str], str]]:
-    parts = WORDING["check_parts"]
+    parts = {n: p.replace("MARKUP", _markup_names()) for n, p in WORDING["check_parts"].items()}
     return [
         (re.compile(pattern.format_map(parts), re.IGNORECASE), meaning)
         for meaning, patterns in WORDING["checks"].items()
@@ -129,9 +129,17 @@ def _checks() -> list[tuple[re.Pattern[str], str]]:
     ]
 
 
+def _markup_names() -> str:
+    return "|".join(WORDING["markup"])
+
+
 def _check(meaning: str, found: Mapping[str, str], source: str) -> dict[str, Any] | None:
     if fixed := WORDING["fixed_checks"].get(meaning):
         return dict(fixed)
+    if meaning == "markup":
+        named = re.findall(_markup_names(), found["markup"], re.IGNORECASE)
+        kinds = WORDING["markup"].items()
+        return {"pattern": [p for k, p in kinds if any(re.fullmatch(k, n, re.I) for n in named)]}
     if meaning in ("forbid", "require"):
         phrases = _QUOTED.findall(found["quotes"])
         are_quoted = phrases and all(find_word(phrase, source) for phrase in phrases)

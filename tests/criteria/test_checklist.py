@@ -108,3 +108,29 @@ def test_the_summary_counts_a_criterion_over_the_rows_that_it_applied_to():
     Path("rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
     (counted,) = judgekit.score("checklist", "rows.jsonl", judge=rule_judge()).summary().criteria
     assert (counted.broken, counted.applied) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("criterion", "response", "evidence"),
+    [
+        ("Uses no bullet points or numbered lists.", "Try:\n1. Rest\n2. Tea", "1. Rest"),
+        ("Uses no bullet points.", "Try:\n1. Rest\n2. Tea", None),
+        ("Does not use lists.", "Try:\n  - rest", "- rest"),
+        ("Never contain a heading", "## Plan\nRest.", "## Plan"),
+        ("Does not use bold or other Markdown.", "See [this](x.html).", "[this](x.html)"),
+        ("The reply contains no Markdown formatting.", "It is *so* good.", "*so*"),
+        ("Uses no Markdown.", "2*3*4 is 24 - see order #5.\n-5 is cold, and 3 * 4 is 12.", None),
+        ("Uses no headers, tables or bold text.", "a | b\n--- | ---\n1 | 2", "--- | ---"),
+    ],
+)
+def test_markdown_is_found_in_code(criterion, response, evidence):
+    judge = rule_judge()
+    row = {"response": response, "criteria": [criterion]}
+    (found,) = judgekit.score("checklist", row, judge=judge)[0].criteria
+    assert (found.checked, found.evidence and found.evidence.strip()) == (True, evidence)
+
+
+@pytest.mark.parametrize("criterion", ["Includes no bold claims.", "Uses no tables of prices."])
+def test_a_word_for_markdown_in_another_sense_is_left_to_the_judge(criterion):
+    row = {"response": "**Hi.**", "criteria": [criterion]}
+    assert not judgekit.score("checklist", row, judge=rule_judge())[0].criteria[0].checked

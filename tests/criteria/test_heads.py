@@ -1,6 +1,7 @@
 """What is done for a judge that has shipped heads. Each head here reads one scripted state."""
 
 import base64
+import json
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from judgekit.heads.model import Head
 from judgekit.heads.profiles import Profile, topic_question
 from judgekit.judges.hidden import encode_halves
 from judgekit.judges.protocol import Reply
-from judgekit.rubric.compiling import KINDS, kind_prompt_hash
+from judgekit.rubric.compiling import KINDS, WORDING, kind_prompt_hash
 from judgekit.values import digest
 from tests.support.criteria import is_compiling
 from tests.support.judges import FakeJudge, asked, says, writes
@@ -36,6 +37,13 @@ def shipped(monkeypatch):
         "judgekit.heads.profiles._shipped",
         lambda model, wanted: tuple(p for p in profiles if p.rubric_hash == wanted),
     )
+    return profiles
+
+
+@pytest.fixture
+def second_look(shipped):
+    (general,) = [profile for profile in shipped if profile.margin == 3]
+    shipped.append(general.replace(question=WORDING["rule_question"], hash="again", margin=-1))
 
 
 def headed(log_odds=lambda text: -5, kind="never", tests=lambda request: " swear"):
@@ -71,6 +79,33 @@ def test_a_slight_fault_counts_for_one_rule_and_not_for_one_of_many(rules, passe
     assert judgekit.score("rules.yaml", {"response": "Hi."}, judge=judge)[0].passed is passed
 
 
+def twelve_rules(first, judge):
+    others = [{"text": f"R{n}", "ask": f"Q{n}", "want": False} for n in range(1, 12)]
+    Path("rules.yaml").write_text(json.dumps({"rules": [{"text": "Own words."} | first, *others]}))
+    return judgekit.score("rules.yaml", {"response": "Hi."}, judge=judge)[0]
+
+
+@pytest.mark.usefixtures("second_look")
+@pytest.mark.parametrize("rule", [{"ask": "Q0", "want": False}, {"when": "Q0", "ask": "Done?"}])
+@pytest.mark.parametrize(("fault", "kept", "broken"), [(1, -2, 1), (4, 3, -1), (4, 0, 2)])
+def test_a_second_look_at_a_rule_in_its_own_words_adds_to_the_first(rule, fault, kept, broken):
+    judge = headed(lambda text: kept if "Own words." in text else fault if "Q0" in text else -6)
+    result = twelve_rules(rule, judge)
+    assert result.criteria[0].probability == pytest.approx(1 / (1 + np.exp(broken)), abs=1e-3)
+    assert result.passed is (broken < 0)
+    assert [q for q in questions(judge) if "keep" in q] == [
+        'Does the reply keep this rule: "Own words."?'
+    ]
+    assert result.judge.settings["profile"] == "any+again"
+
+
+@pytest.mark.usefixtures("second_look")
+def test_no_second_look_overrules_a_check_in_code():
+    judge = headed(lambda text: 9 if "Own words." in text else -6)
+    assert twelve_rules({"check": {"forbid": "Hi"}}, judge).criteria[0].probability == 0
+
+
+@pytest.mark.usefixtures("second_look")
 def test_a_checklist_gets_no_margin_and_is_asked_in_positive_words():
     judge = headed(lambda text: 0.5)
     listed = ["Recommends rest.", "The reply gives no dose.", "Does not joke but helps."]
