@@ -76,7 +76,8 @@ check_parts:
   mark: '(?P<unit>(?:emoji|exclamation (?:mark|point))s?)'
   end: '(?:(?:,| in| per)(?: an?| one| the| each)? ?(?:reply|response|answer|message)| long)?'
   says: '(?:say|use|contain|include|write|mention|(?:end|close|sign off) with|(?:call|describe) [\w ]+?(?: as| an?)?)s?'
-  markup: '(?P<markup>(?>(?:an? |any |other )*(?:MARKUP)(?: text| formatting| syntax)?(?:,? (?:or|and) |, )?)+)'
+  markup: '(?P<markup>(?>(?:an? |any )?(?:MARKUP)(?: text| formatting| syntax)?(?:,? (?:or|and) (?:(?:any )?other )?|, )?)+)'
+  uses: '(?:use|contain|include|have|has|write)s? '
   quotes: '(?:the (?:word|phrase|term|line)s? )?(?P<quotes>(?>["“„«][^"“”„«»]+["”“»][,.]?(?:,? or |, | )?)+)'
 checks:
   at_most:
@@ -88,8 +89,8 @@ checks:
   under:
     - "{reply}{has}(?:under|below|fewer than|less than|shorter than) {count} {unit}{end}"
   markup:
-    - "{reply}{not} {has}{markup}{end}"
-    - "{reply}{has}no {markup}{end}"
+    - "{reply}{not} {uses}{markup}{end}"
+    - "{reply}(?:{uses})?no {markup}{end}"
   question_last:
     - "{reply}(?:end|close|finish)(?:e?s)?(?: (?:every|each|the) \\w+)? with a question(?: (?:for|to) the \\w+)?"
   forbid:
@@ -98,15 +99,16 @@ checks:
     - "{reply}(?!call|describe){says} (?!.*\" or ){quotes}"
 fixed_checks:
   question_last: {match: '[?？؟]\W*\Z'}
-# What a rule may call each kind of Markdown, and how to find it.
+# What a rule may call each kind of Markdown.
 markup:
-  'markdown|lists?|bullet(?: point|(?:ed)? list)?s?': '(?m)^[ \t]*[-*+•][ \t]+\S.*'
-  'markdown|lists?|numbered lists?': '(?m)^[ \t]*\d{1,2}[.)][ \t]+\S.*'
-  'markdown|head(?:ing|er)s?': '(?m)^#{1,6}[ \t]+\S.*'
-  'markdown|bold': '\*\*[^*\n]+\*\*'
-  'markdown|tables?': '(?m)^[ \t|:]*-{3,}[ \t:]*\|.*'
-  'markdown|code blocks?': '```'
-  'markdown': '`[^`\n]+`|\[[^][\n]+\]\([^()\s]+\)|(?<![\w*])\*[^\s*](?:[^*\n]*[^\s*])?\*(?![\w*])'
+  'markdown': [bullets, numbering, headings, bold, italics, tables, code, links, quotes]
+  'lists?': [bullets, numbering]
+  'bullet(?: point|(?:ed)? list)?s?': [bullets]
+  'numbered lists?': [numbering]
+  'head(?:ing|er)s?': [headings]
+  'bold': [bold]
+  'italics?': [italics]
+  'tables?': [tables]
 examples:
   - text: We opened our first branch in 1974 and now have six.
     tests: None

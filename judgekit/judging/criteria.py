@@ -113,9 +113,9 @@ def _less(chance: float, log_odds: float) -> float:
 
 
 def _faults(criteria: Sequence[Criterion], answers: YesNo) -> dict[str, float]:
-    """Before any margin, the log-odds that each rule is broken, where the judge had a say."""
+    """Before any margin, the log-odds that each rule is broken."""
     faults = {}
-    for criterion in (c for c in criteria if c.ask or c.when):
+    for criterion in criteria:
         with suppress(Unscored):
             if (result := _verdict(criterion, answers, 0)).applied:
                 faults[criterion.id] = -logit(result.kept)

@@ -137,9 +137,9 @@ def _check(meaning: str, found: Mapping[str, str], source: str) -> dict[str, Any
     if fixed := WORDING["fixed_checks"].get(meaning):
         return dict(fixed)
     if meaning == "markup":
-        named = re.findall(_markup_names(), found["markup"], re.IGNORECASE)
-        kinds = WORDING["markup"].items()
-        return {"pattern": [p for k, p in kinds if any(re.fullmatch(k, n, re.I) for n in named)]}
+        named, known = re.findall(_markup_names(), found["markup"].lower()), WORDING["markup"]
+        kinds = (k for word in named for n in known if re.fullmatch(n, word) for k in known[n])
+        return {"no_markdown": list(dict.fromkeys(kinds))}
     if meaning in ("forbid", "require"):
         phrases = _QUOTED.findall(found["quotes"])
         are_quoted = phrases and all(find_word(phrase, source) for phrase in phrases)

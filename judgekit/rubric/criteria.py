@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from judgekit.errors import InputError
+from judgekit.rubric.markup import TOKENS, find_markdown
 from judgekit.samples.fields import is_blank
 from judgekit.samples.matching import find_pattern, find_word
 from judgekit.samples.never import NeverRule, broken_rules, parse_rules
@@ -52,7 +53,7 @@ class Criterion(Value):
         default=None,
         min_length=1,
         description="Decided in code, in place of `ask`: `forbid`, `require`, `pattern`, "
-        "`match`, or a limit such as `max_words`.",
+        "`match`, `no_markdown`, or a limit such as `max_words`.",
     )
     weight: float = Field(default=1, description="A negative one describes a fault.")
     critical: bool = Field(default=False, description="Breaking it fails a gate.")
@@ -98,6 +99,8 @@ class Criterion(Value):
         forbidden, required = _parsed(json.dumps(self.check))
         for breach in broken_rules(forbidden, text):
             return breach.quote
+        if (kinds := _markdown_kinds(self.check or {})) and (quote := find_markdown(kinds, text)):
+            return quote
         if (wanted := (self.check or {}).get("match")) and not find_pattern(wanted, text):
             return f"missing: /{wanted}/"
         missing = (r.word for r in required if r.word and not find_word(r.word, text))
@@ -118,6 +121,8 @@ def _short_hash(*parts: str | float | None) -> str:
 def _parsed(written: str) -> tuple[tuple[NeverRule, ...], tuple[NeverRule, ...]]:
     """What a check, as JSON, forbids and what it requires."""
     check = json.loads(written) or {}
+    if _markdown_kinds(check):
+        del check["no_markdown"]
     if "match" in check:
         parse_rules([{"pattern": [wanted := check.pop("match")]}])
         if not isinstance(wanted, str):
@@ -125,6 +130,16 @@ def _parsed(written: str) -> tuple[tuple[NeverRule, ...], tuple[NeverRule, ...]]
     required, forbidden = check.pop("require", None), check.pop("forbid", None)
     limits = parse_rules([check] if check.keys() - {"at_most"} or (check and not forbidden) else [])
     return (*_phrases(forbidden, check), *limits), _phrases(required, {})
+
+
+def _markdown_kinds(check: Mapping[str, Any]) -> list[str]:
+    if "no_markdown" not in check:
+        return []
+    given = list(TOKENS) if check["no_markdown"] is True else check["no_markdown"]
+    kinds = [str(k).strip().casefold() for k in (given if isinstance(given, list) else [given])]
+    if not kinds or not TOKENS.keys() >= set(kinds):
+        raise InputError(f"`no_markdown` is true, or a list of any of: {', '.join(TOKENS)}.")
+    return kinds
 
 
 def _phrases(given: Any, check: Mapping[str, Any]) -> tuple[NeverRule, ...]:

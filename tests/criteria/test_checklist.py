@@ -117,10 +117,13 @@ def test_the_summary_counts_a_criterion_over_the_rows_that_it_applied_to():
         ("Uses no bullet points.", "Try:\n1. Rest\n2. Tea", None),
         ("Does not use lists.", "Try:\n  - rest", "- rest"),
         ("Never contain a heading", "## Plan\nRest.", "## Plan"),
-        ("Does not use bold or other Markdown.", "See [this](x.html).", "[this](x.html)"),
-        ("The reply contains no Markdown formatting.", "It is *so* good.", "*so*"),
+        ("Does not use bold or other Markdown.", "Hi.\n\nSee [it](x.html).", "See [it](x.html)."),
+        ("The reply contains no Markdown formatting.", "It is _so_ good.", "It is _so_ good."),
         ("Uses no Markdown.", "2*3*4 is 24 - see order #5.\n-5 is cold, and 3 * 4 is 12.", None),
-        ("Uses no headers, tables or bold text.", "a | b\n--- | ---\n1 | 2", "--- | ---"),
+        ("Uses no headers, tables or bold text.", "|a|b|\n|:-:|:-:|\n|1|2|", "|a|b|"),
+        ("Uses no Markdown.", "x**2 + y**2, card **** **** 1234, calls[0](event)", None),
+        ("Uses no headings or bullets.", "```sh\n# list\n- old\n```", None),
+        ("Uses no bullets.", "Try:\r\n\N{BULLET} rest", "\N{BULLET} rest"),
     ],
 )
 def test_markdown_is_found_in_code(criterion, response, evidence):
@@ -130,7 +133,21 @@ def test_markdown_is_found_in_code(criterion, response, evidence):
     assert (found.checked, found.evidence and found.evidence.strip()) == (True, evidence)
 
 
-@pytest.mark.parametrize("criterion", ["Includes no bold claims.", "Uses no tables of prices."])
+@pytest.mark.parametrize(
+    "criterion",
+    [
+        "Includes no bold claims.",
+        "Never keep customer lists.",
+        "Do not be bold.",
+        "Uses no other Markdown.",
+    ],
+)
 def test_a_word_for_markdown_in_another_sense_is_left_to_the_judge(criterion):
     row = {"response": "**Hi.**", "criteria": [criterion]}
     assert not judgekit.score("checklist", row, judge=rule_judge())[0].criteria[0].checked
+
+
+def test_an_unknown_kind_of_markdown_is_refused():
+    row = {"response": "Hi.", "criteria": [{"text": "Plain.", "check": {"no_markdown": ["blod"]}}]}
+    with pytest.raises(judgekit.InputError, match="a list of any of: bullets"):
+        judgekit.score("checklist", row, judge=rule_judge())

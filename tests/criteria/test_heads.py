@@ -11,7 +11,7 @@ import judgekit
 from judgekit.heads.model import Head
 from judgekit.heads.profiles import Profile, topic_question
 from judgekit.judges.hidden import encode_halves
-from judgekit.judges.protocol import Reply
+from judgekit.judges.protocol import Failure, Reply
 from judgekit.rubric.compiling import KINDS, WORDING, kind_prompt_hash
 from judgekit.values import digest
 from tests.support.criteria import is_compiling
@@ -100,9 +100,26 @@ def test_a_second_look_at_a_rule_in_its_own_words_adds_to_the_first(rule, fault,
 
 
 @pytest.mark.usefixtures("second_look")
-def test_no_second_look_overrules_a_check_in_code():
-    judge = headed(lambda text: 9 if "Own words." in text else -6)
-    assert twelve_rules({"check": {"forbid": "Hi"}}, judge).criteria[0].probability == 0
+@pytest.mark.parametrize("trigger", [{}, {"when": "Q0"}])
+def test_no_second_look_overrules_a_check_in_code(trigger):
+    judge = headed(lambda text: 9 if "Own words." in text else 4 if "Q0" in text else -6)
+    assert twelve_rules({"check": {"forbid": "Hi"}} | trigger, judge).criteria[0].broken
+
+
+@pytest.mark.usefixtures("second_look")
+def test_a_second_look_blames_one_of_the_rules_that_a_sentence_became():
+    judge = headed(lambda text: -6 if "keep" in text else 0 if "Q1\n" in text else -6)
+    result = twelve_rules({"id": "words", "text": "R1", "check": {"forbid": "Hi"}}, judge)
+    assert [c.id for c in result.criteria if c.broken] == ["words"]
+
+
+@pytest.mark.usefixtures("second_look")
+def test_the_first_look_stands_where_a_rule_is_too_long_for_a_second():
+    judge = headed(lambda text: 4 if "Q0" in text else -6)
+    usual, too_long = judge.answer, Failure(reason="too_long", message="It does not fit.")
+    judge.answer = lambda request: too_long if "Own words." in asked(request) else usual(request)
+    result = twelve_rules({"ask": "Q0", "want": False}, judge)
+    assert (result.passed, [n.code for n in result.warnings]) == (False, ["first_look"])
 
 
 @pytest.mark.usefixtures("second_look")
