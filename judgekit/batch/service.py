@@ -126,6 +126,10 @@ class BatchApi:
 
         await self._call("fetch a batch's replies", attempt)
 
+    async def delete(self, file: str) -> None:
+        url = self._endpoint.url(f"files/{quote(file, '')}")
+        await self._call(f"delete {file}", partial(self._http.send, url, method="DELETE"))
+
     async def close(self) -> None:
         await self._http.aclose()
 

@@ -81,7 +81,8 @@ class ApiSubmitter:
         remote = batch.remote
         if batch.name and not remote and (remote := await self._find(batch.name, batch.named_at)):
             self._records.note(batch.number, batch.name, remote)
-        if remote is None:
+        if batch.name is None or remote is None:
+            await self._delete(batch.name)
             self.judge.close_batch(batch.number)
             return True
         try:
@@ -92,10 +93,10 @@ class ApiSubmitter:
             ) from None
         self._report(remote, status)
         if status.ended:
-            await self._finish(batch.number, remote, status)
+            await self._finish(batch.number, batch.name, remote, status)
         return status.ended
 
-    async def _finish(self, number: int, remote: str, status: Status) -> None:
+    async def _finish(self, number: int, upload: str, remote: str, status: Status) -> None:
         for name in filter(None, (status.output_file_id, status.error_file_id)):
             with TemporaryFile(dir=self._spool) as file:
                 try:
@@ -104,12 +105,21 @@ class ApiSubmitter:
                     log.warning("%s", error)
                 file.seek(0)
                 await self.judge.take_in(number, file)
+        self._records.note(number, upload, remote)  # This puts the replies on disk too.
+        await self._delete(upload, status.output_file_id, status.error_file_id)
         if status.queue_full:
             tokens = (estimate(e.request).input_tokens for e in self._records.entries(number))
             limit = status.queue_limit or sum(tokens) // 2
             self._records.learn(queue_tokens=int(limit * _QUEUE_SHARE))
         why = f"{remote} ended as {status.status}, with no reply to this request. {status.error}"
         self.judge.close_batch(number, self._service.shown(why).strip())
+
+    async def _delete(self, *files: str | None) -> None:
+        for name in filter(None, files):
+            try:
+                await self._service.delete(name)
+            except RunStopped as error:
+                log.warning("%s It may still be in your account.", error)
 
     def _report(self, remote: str, status: Status) -> None:
         done = count((status.completed or 0) + (status.failed or 0), "request")

@@ -174,6 +174,22 @@ def test_a_batch_that_always_fails_is_given_up_with_its_reason(server):
     assert all("Not for batches." in json.loads(t)["error"] for t in done.stdout.splitlines())
 
 
+def test_a_batch_s_files_are_deleted_once_its_replies_are_stored(server):
+    server.ending = lambda requests: ("expired", 3, [])
+    server.before["download"] = first(1, error(503, "Down."))
+    with pytest.raises(RunStopped, match="Down"):
+        score(server)
+    assert not server.deleted
+    assert (scores(score(server)), server.sizes) == ([1, 2, 3, 4, 5], [5, 2])
+    assert server.deleted == {f"file-{n}" for n in range(5)} == set(server.files)
+
+
+def test_a_file_that_cannot_be_deleted_is_named_and_the_run_goes_on(server, caplog):
+    server.before["delete"] = first(1, error(403, "Not allowed."))
+    assert (scores(score(server)), server.deleted) == ([1, 2, 3, 4, 5], {"file-1"})
+    assert "Could not delete file-0" in caplog.text
+
+
 def test_replies_that_the_server_has_deleted_are_asked_for_again(server):
     server.before["download"] = first(1, error(404, "No such file."))
     assert (scores(score(server)), server.sizes) == ([1, 2, 3, 4, 5], [5, 5])
@@ -205,7 +221,13 @@ def test_without_waiting_rows_are_pending_until_a_later_run(server):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.parametrize(
     ("when", "step"),
-    [("after", "upload"), ("before", "create"), ("after", "create"), ("before", "download")],
+    [
+        ("after", "upload"),
+        ("before", "create"),
+        ("after", "create"),
+        ("before", "download"),
+        ("after", "delete"),
+    ],
 )
 def test_a_killed_run_goes_on_without_submitting_twice(server, when, step):
     def kill():
@@ -221,6 +243,7 @@ def test_a_killed_run_goes_on_without_submitting_twice(server, when, step):
     assert process.exitcode == -signal.SIGKILL
     getattr(server, when).clear()
     assert (scores(score(server)), server.sizes) == ([1, 2, 3, 4, 5], [5])
+    assert step == "upload" or server.deleted == set(server.files)  # That one's id never came.
 
 
 def test_a_run_that_stops_while_reading_replies_reads_the_rest_later(server, monkeypatch):

@@ -60,6 +60,7 @@ class BatchServer(ScriptedServer):
         self.running = False
         """While true, no batch ends."""
         self.files, self.batches, self.submitted, self.keys = {}, {}, [], set()
+        self.deleted = set()
 
     @property
     def sizes(self):
@@ -77,6 +78,8 @@ class BatchServer(ScriptedServer):
                 step = "status"
             case "GET", ["files", given, "content"]:
                 step = "download"
+            case "DELETE", ["files", given]:
+                step = "delete"
             case _:
                 return await super()._serve(request)
         self.keys.add(request.headers.get("Authorization"))
@@ -141,4 +144,8 @@ class BatchServer(ScriptedServer):
         return started if self.running else started | ended
 
     def _download(self, name):
-        return self.files.get(name) or error(404, "No such file.")
+        return error(404, "No such file.") if name in self.deleted else self.files[name]
+
+    def _delete(self, name):
+        self.deleted.add(name)
+        return {"id": name, "object": "file", "deleted": True}

@@ -54,14 +54,14 @@ class Transport:
         )
 
     async def send(
-        self, url: str | URL, body: Mapping[str, Any] | None = None
+        self, url: str | URL, body: Mapping[str, Any] | None = None, method: str | None = None
     ) -> Response | Problem:
-        """One POST, or a GET if there is no body."""
+        """Without `method`, one POST, or a GET if there is no body."""
         data = None if body is None else json.dumps(body).encode()
         try:
             async with (
                 asyncio.timeout(self._timeout),
-                self._request(url, data, headers=self._json_headers) as response,
+                self._request(url, data, method, headers=self._json_headers) as response,
             ):
                 return Response(response.status, response.headers, await response.read())
         except (aiohttp.ClientError, OSError) as error:
@@ -86,9 +86,9 @@ class Transport:
             return self._explain(error)
 
     def _request(
-        self, url: str | URL, data: object, **options: Any
+        self, url: str | URL, data: object, method: str | None = None, **options: Any
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        method = "GET" if data is None else "POST"
+        method = method or ("GET" if data is None else "POST")
         return self._session.request(
             method, url, data=data, proxy=self._proxy, allow_redirects=False, **options
         )
