@@ -74,13 +74,20 @@ class BatchedJudge(CachedJudge):
         self.awaited = recorder.awaited
         """The batches that hold requests of this run."""
         self.rehearsing = True
+        self.continues = False
+        """A later run takes this one up, so the costs stay on record for its limit and results."""
         self.used = self.received = 0
         """How many replies this pass has used, and how many have come in since."""
 
     async def ask(self, requests: Sequence[Request]) -> Sequence[Reply | Failure]:
         answers = await super().ask(requests)
         self.used += sum(isinstance(answer, Reply) for answer in answers)
-        return answers if self.rehearsing else list(map(self._with_cost, requests, answers))
+        if not (self.rehearsing or self.continues):
+            return list(map(self._with_cost, requests, answers))
+        if self._meter.max_cost is not None:
+            for key in (request.key(self.identity) for request in requests):
+                self._meter.carry(key, self.records.look_up(key)[1].usage)
+        return answers
 
     def _with_cost(self, request: Request, answer: Reply | Failure) -> Reply | Failure:
         """The first result to use a reply shows what it cost, as with an ordinary call."""
@@ -158,6 +165,7 @@ class BatchedJudge(CachedJudge):
         if answered and not usage.input_tokens and self._prices.is_priced:
             usage = self._size(entry).usage()  # A server that reports none is not free.
         usage = priced(usage.replace(requests=outcome.usage.requests), self._prices)
+        self._meter.carry(entry.key, past.usage)
         self._meter.spent += usage
         attempts = Attempts(usage=usage + (past.usage or Usage()))
         if isinstance(outcome, Reply):

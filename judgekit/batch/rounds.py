@@ -121,6 +121,7 @@ class Batches:
             stop = RunStopped(f"Cannot keep a batch's files in {self._home}: {error}.")
         for submitter in self._submitters.values():
             submitter.judge.rehearsing = False
+            submitter.judge.continues = not self._waits and bool(stop or self._awaited)
             if stop or not self._awaited:  # After the last pass, which lists the failures.
                 self._exits.callback(submitter.judge.records.start_afresh)
             for number in sorted(submitter.judge.awaited):
@@ -141,7 +142,7 @@ class Batches:
                 return
             await self._wait()
         if any(next(judge.unsent(), None) for judge in self._judges):
-            raise self._meter.over_limit()
+            raise self._meter.over_limit(carried=not self._waits)
 
     async def _rehearse(self, rehearse: Callable[[], Awaitable[None]]) -> None:
         before = [(judge, self._used[judge]) for judge in self._judges if judge.received]

@@ -92,18 +92,27 @@ class Meter:
     spent: Usage = field(default_factory=Usage)
     unconfirmed: float = 0
     """What attempts whose replies were lost may have cost. It counts towards the limit."""
+    earlier: float = 0
+    """What earlier runs paid for this run's batched requests. It counts towards the limit."""
     low: Usage = field(default_factory=Usage)
     high: Usage = field(default_factory=Usage)
     """In a dry run, the range around `spent`."""
     process: int | None = field(default_factory=os.getpid)
     """The one process that may spend against the limit. None in a copy."""
+    _carried: set[str] = field(default_factory=set)
     _reserved: list[float] = field(default_factory=list)
     _released: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def left(self) -> float:
-        used = (self.spent.cost or 0) + self.unconfirmed
+        used = (self.spent.cost or 0) + self.unconfirmed + self.earlier
         return math.inf if self.max_cost is None else self.max_cost - used
+
+    def carry(self, key: str, paid: Usage | None) -> None:
+        """Count what a batched request had cost when this meter first met it."""
+        if self.max_cost is not None and key not in self._carried:
+            self._carried.add(key)
+            self.earlier += (paid and paid.cost) or 0
 
     @asynccontextmanager
     async def reserving(self, most: Callable[[], float], spare: float = 0) -> AsyncIterator[None]:
@@ -137,13 +146,17 @@ class Meter:
     def __reduce__(self) -> tuple[object, ...]:
         return partial(Meter, self.max_cost, process=None), ()
 
-    def over_limit(self, most: float | None = None) -> RunStopped:
+    def over_limit(self, most: float | None = None, *, carried: bool = False) -> RunStopped:
         size = f", at up to {most:.4g}," if most else ""
         lost = f", with {self.unconfirmed:.4g} for lost replies that may have been billed"
+        advice = (
+            "The limit covers all rounds of these batches. Raise it to go on."
+            if carried
+            else "The limit is for each run, so another may spend as much again."
+        )
         return RunStopped(
             f"The next request{size} could take this run's cost past {self.max_cost:g}"
-            f"{lost if self.unconfirmed else ''}. "
-            "The limit is for each run, so another may spend as much again."
+            f"{lost if self.unconfirmed else ''}. {advice}"
         )
 
 

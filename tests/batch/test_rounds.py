@@ -355,6 +355,29 @@ def test_a_cost_limit_holds_back_requests_and_counts_those_under_way(server):
     assert shelves(server) == [[1], [2, 3]]
 
 
+def test_runs_that_do_not_wait_share_one_cost_limit_until_they_finish(server):
+    def run(max_cost, rows=ROWS):
+        # Half of this price is 1 for each token.
+        prices = {"input_price": 2e6, "output_price": 0}
+        return score(server, rows=rows, settings=prices, max_cost=max_cost, wait=False)
+
+    score(server, rows=ROWS[:1])
+    worst = size_of(server.submitted[0][0]["body"]).most_input_tokens
+    usage = {"prompt_tokens": worst * 3 // 4, "completion_tokens": 1}
+    server.reply, each = lambda body: by_shelf(body) | {"usage": usage}, usage["prompt_tokens"]
+    for _ in range(2):
+        run(2.6 * worst)
+    for _ in range(2):
+        with pytest.raises(RunStopped, match="Raise it"):
+            run(2.6 * worst)
+    assert shelves(server) == [[1], [2, 3], [4]]
+    run(1.1 * worst, [ROW | {"response": "Shelf 6."}])  # Other rows have a limit of their own.
+    run(3.3 * worst)
+    assert shelves(server)[3:] == [[6], [5]]
+    assert [result.usage.cost for result in run(3.3 * worst)[1:]] == [each] * 4
+    assert run(3.3 * worst).summary().usage.cost is None
+
+
 def test_a_cost_limit_holds_with_a_tokenizer_that_counts_every_byte(server):
     score(server, rows=ROWS[:1])
     billed = []
