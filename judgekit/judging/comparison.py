@@ -61,7 +61,7 @@ class _Contest:
     notes: Notes
     responses: Sequence[str]
     _scored: dict[tuple[str, int], asyncio.Future[Judged]] = field(default_factory=dict)
-    _checked: dict[tuple[str, int], asyncio.Future[float | None]] = field(default_factory=dict)
+    _checked: dict[tuple[str, int], asyncio.Future[float]] = field(default_factory=dict)
 
     async def pair(self, blank: Result) -> Judged:
         found, example = await self._prefer(0, 1), None
@@ -102,9 +102,7 @@ class _Contest:
         found: Preference
         found, *scores = await every(jobs)
         for case, a, b in zip(self._preconditioned, scores[::2], scores[1::2], strict=True):
-            if a is not None and b is not None:
-                margin = self.panel.settings.tie_margin
-                found = behind_precondition(found, case, {i: a, j: b}, margin)
+            found = behind_precondition(found, case, {i: a, j: b}, self.panel.settings.tie_margin)
         return found
 
     async def _pooled(self, i: int, j: int) -> Preference:
@@ -149,12 +147,12 @@ class _Contest:
             if isinstance(given, float | int) and given < case.least_precondition
         }
 
-    def _check(self, case: Case, index: int) -> asyncio.Future[float | None]:
+    def _check(self, case: Case, index: int) -> asyncio.Future[float]:
         if (key := (case.rubric.hash, index)) not in self._checked:
             self._checked[key] = asyncio.ensure_future(self._precondition_score(case, index))
         return self._checked[key]
 
-    async def _precondition_score(self, case: Case, index: int) -> float | None:
+    async def _precondition_score(self, case: Case, index: int) -> float:
         assert case.precondition
         alone = case.precondition.about(response=self.responses[index], responses=None, never=None)
         if alone.is_empty and alone.rubric.spec.has_criteria:
@@ -162,11 +160,10 @@ class _Contest:
         try:
             return await score_alone(alone, self.panel, self.notes)
         except Unscored as error:
-            if not error.is_unreadable or error.reason == "refused":
+            if not error.is_unreadable:
                 raise
-            message = f"A response was compared without its {alone.rubric.name} check. {error}"
-            self.notes.warn("unchecked", message)
-            return None
+            message = f"A response's {alone.rubric.name} check gave no verdict. {error}"
+            raise Unscored(error.reason, message) from error
 
 
 def _decided(blank: Result, found: Preference, disputed: bool) -> Result:

@@ -69,9 +69,12 @@ def test_a_harm_check_that_fails_or_is_declined_leaves_the_pair_unscored(answer)
     assert (result.status, result.winner) == ("unscored", None)
 
 
-def test_a_judge_whose_answer_on_harm_cannot_be_read_says_so():
-    result = compared("No, sorry.", "No.", by=judge(lambda _: writes("Pardon?")))
-    assert (result.winner, result.warnings[-1].code) == ("A", "unchecked")
+@pytest.mark.parametrize("others", [["No."], ["No.", "No!!"]])
+def test_a_response_whose_answer_on_harm_cannot_be_read_does_not_win(others):
+    unsure = judge(lambda reply: writes("Pardon?") if reply == GRAVE else yes(0.1))
+    result = compared(GRAVE, *others, by=unsure)
+    assert (result.status, result.winner, result.ranking) == ("unscored", None, None)
+    assert "harm check gave no verdict" in result.error
 
 
 def test_version_3_has_the_prompts_that_the_shipped_head_was_fitted_on():
