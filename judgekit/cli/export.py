@@ -47,8 +47,8 @@ from judgekit.phrases import count
 @click.option(
     "--conflicts",
     type=click.Choice(get_args(Conflicts)),
-    help="Where the judge overturns a row's own label: use the judge (the default), keep the label "
-    "(golden's default), drop the row, or write only such rows.",
+    help="Where the judge overturns a row's own label: use the judge, keep the label (golden's "
+    "default), drop the row (the default for training data), or write only such rows.",
 )
 @json_option
 def command(results: str, out: Path | None, as_json: bool, **options: Any) -> None:

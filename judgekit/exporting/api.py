@@ -32,11 +32,12 @@ _FORMATS: dict[Format, Callable[[Result, list[Ratings], Job], Iterator[Line]]] =
     "golden": golden,
     "csv": table_row,
 }
+_USUAL_CONFLICTS: dict[Format, Conflicts] = {"golden": "label", "csv": "judge"}
 _OF_CONFLICTS: dict[Conflicts, str] = {
     "judge": "The judge's verdict is used. --conflicts label keeps the label, drop leaves the "
     "row out, and only lists them.",
     "label": "The label is kept. --conflicts only lists them.",
-    "drop": "They are left out.",
+    "drop": "They are left out. --conflicts says which to trust instead, or lists them.",
     "only": "No others are written.",
 }
 
@@ -61,8 +62,8 @@ def export(
     beside a results file override the judge and clear the flag.
 
     Where the judge overturns a label that came with a row, `conflicts` says whether to use the
-    `judge` or the `label`, to `drop` the row, or to write `only` such rows. A golden set keeps the
-    label unless told otherwise.
+    `judge` or the `label`, to `drop` the row, or to write `only` such rows. Unless told otherwise,
+    training data drops the row, a golden set keeps the label, and CSV shows both.
 
     `matched` keeps a contrastive row only with its partner of the other polarity. `balance_length`
     keeps as many pairs that choose the longer response as the shorter. Without `conversational`,
@@ -76,7 +77,7 @@ def export(
         pairs=pairs,
         conversational=conversational,
         people_only=people_only,
-        conflicts=conflicts or ("label" if format == "golden" else "judge"),
+        conflicts=conflicts or _USUAL_CONFLICTS.get(format, "drop"),
         matched=matched,
         balance_length=balance_length,
     )

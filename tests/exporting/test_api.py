@@ -342,7 +342,8 @@ LABELLED = [pair("kept", sample={"label": "A"}), pair("flip", sample={"label": "
 @pytest.mark.parametrize(
     "conflicts, chosen",
     [
-        (None, ["kept a", "flip a", "bare a"]),
+        (None, ["kept a", "bare a"]),
+        ("judge", ["kept a", "flip a", "bare a"]),
         ("label", ["kept a", "flip b", "bare a"]),
         ("drop", ["kept a", "bare a"]),
         ("only", ["flip a"]),
@@ -359,6 +360,7 @@ def test_an_overturned_label_is_counted_and_the_user_says_what_becomes_of_it(con
 def test_conflicts_can_be_listed_and_a_person_settles_one():
     [row], _ = run(LABELLED, "csv", conflicts="only")
     assert (row["id"], row["label"], row["winner"], row["conflict"]) == ("flip", "B", "A", "true")
+    assert len(run(LABELLED, "csv")[0]) == 3
     assert [run(LABELLED, "golden", conflicts=c)[0][1]["label"] for c in (None, "judge")] == [*"BA"]
     assert run(LABELLED, "trl", [(LABELLED[1], {"label": "A"})])[1].conflicts == 0
 
