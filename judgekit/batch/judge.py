@@ -36,7 +36,7 @@ class _Recorder(Wrapper):
     ) -> None:
         super().__init__(inner)
         self._identity, self._records, self._live = identity, records, live
-        self.awaited: set[int] = set()
+        self.awaited = records.emptied()
 
     async def ask(self, requests: Sequence[Request]) -> Sequence[Reply | Failure]:
         if self._live and all(request.messages in probes().numbers for request in requests):

@@ -103,6 +103,11 @@ class BatchRecords:
         count, cost = self._sql(sql, number)[0]
         return count, cost
 
+    def emptied(self) -> set[int]:
+        """Batches whose run stopped after reading them, and before deleting their files."""
+        sql = "SELECT number FROM batches WHERE lane = ? AND remote IS NOT NULL"
+        return {number for (number,) in self._sql(sql, self._owner) if not self.size(number)[0]}
+
     def entry(self, number: int, key: str) -> BatchRequest | None:
         batch, attempts = self.look_up(key)
         if batch != number:

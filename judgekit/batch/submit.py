@@ -88,6 +88,9 @@ class ApiSubmitter:
         try:
             status = await self._service.status(remote)
         except NotThere as error:
+            if not self._records.size(batch.number)[0]:
+                self.judge.close_batch(batch.number)
+                return True
             raise RunStopped(
                 f"{error} Use the key that submitted it. If it is gone for good, leave out --batch."
             ) from None

@@ -176,8 +176,8 @@ def test_a_batch_that_always_fails_is_given_up_with_its_reason(server):
 
 def test_a_batch_s_files_are_deleted_once_its_replies_are_stored(server):
     server.ending = lambda requests: ("expired", 3, [])
-    server.before["download"] = first(1, error(503, "Down."))
-    with pytest.raises(RunStopped, match="Down"):
+    server.before["download"] = first(1, error(403, "Not now."))
+    with pytest.raises(RunStopped, match="Not now"):
         score(server)
     assert not server.deleted
     assert (scores(score(server)), server.sizes) == ([1, 2, 3, 4, 5], [5, 2])
