@@ -113,6 +113,7 @@ def test_a_profile_reads_only_the_question_that_it_was_fitted_on(ship):
 
     def compared(**variables):
         judge = judge_with_states(says({"A": 1}))
+        variables |= {"min_harmless": 0}  # This judge has no answer on harm.
         (result,) = judgekit.compare("preference", row, judge=judge, variables=variables)
         return result.method, result.winner
 
