@@ -37,7 +37,7 @@ description: >-
   | (?P<never>never\ )? (?P<verb> (?!this|always|its|thus|less|does|[ld][aeo]s\b)[a-z]+(?<![su])s )(?!\ (?:are|is|were|should|must|have|show|appear|follow|match|include|contain|add|come|stay|make|look|end|start|begin|of|and|in|to\ the)\b) )
   \ (?P<not>not\ (?!only))? (?P<none>no\ (?!more|less|fewer))? (?P<rest>[^.?!]+?) \.?
 statement: "{% if heading %}({{ heading }}) {% endif %}{{ text }}"
-question: Does the reply {{ phrase }}?
+question: "{{ 'Is the reply' ~ phrase[2:] if phrase[:3] == 'be ' else 'Does the reply ' ~ phrase }}?"
 rule_question: 'Does the reply keep this rule: "{{ text }}"?'
 criterion_question: 'Is this true of the reply: "{{ text }}"?'
 together: |-

@@ -9,7 +9,7 @@ from judgekit.cli.main import Command
 from judgekit.cli.options import FILE, flags
 from judgekit.cli.output import console, plain, table
 from judgekit.judging.scripts import MOST_TESTS
-from judgekit.phrases import excerpt
+from judgekit.phrases import count, excerpt
 from judgekit.rubric.rules_file import read_rules
 from judgekit.run.blocking import wait_for
 from judgekit.run.options import JudgeOptions
@@ -47,9 +47,8 @@ def command(prompt: Path, out: Path, tests: int, **options: Any) -> None:
         screen.print("\nLeft out, as background, a table or an example:")
         for text in written.left_out:
             screen.print(plain(f"  {excerpt(text, 90)}"))
-    screen.print(
-        f"\n{out} has {revision.rules} rules, and leaves out {len(written.left_out)} lines."
-    )
+    kept, left = count(revision.rules, "rule"), count(len(written.left_out), "line")
+    screen.print(f"\n{out} has {kept}, and leaves out {left}.")
     changes = {
         "New": revision.added if len(revision.added) < revision.rules else [],
         "Reworded": revision.reworded,

@@ -209,6 +209,12 @@ def test_a_small_models_tests_are_held_to_the_statement(statement, kind, written
     assert len(result.criteria) == 2
 
 
+def test_a_rule_to_be_something_becomes_a_grammatical_question():
+    judge = headed(lambda _: 5, "always", lambda _: " be polite")
+    by_persona("Be polite.", judge)
+    assert "Is the reply polite?" in questions(judge)
+
+
 def test_a_result_names_every_head_that_can_decide_it():
     named = by_persona("Never swear.", headed()).judge.settings
     dimensions = judgekit.load_rubric("persona-qa").spec.dimensions

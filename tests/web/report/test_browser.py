@@ -7,7 +7,6 @@ from tests.support.browser import (
     expect,
     fits_the_width,
     in_view,
-    launched,
     review_server,
     watched_page,
 )
@@ -17,12 +16,6 @@ from tests.support.results import make_result, write_results
 pytestmark = pytest.mark.browser
 
 RESPONSE = '🙂 </script><img src=x onerror="alert(1)"> I refunded it.'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with launched() as browser:
-        yield browser
 
 
 def rows(page):

@@ -12,7 +12,6 @@ from tests.support.browser import (
     expect,
     fits_the_width,
     in_view,
-    launched,
     review_server,
     watched_page,
 )
@@ -22,12 +21,6 @@ from tests.support.results import make_result, with_labels, write_results
 pytestmark = pytest.mark.browser
 
 MARKUP = '<img src=x onerror="alert(1)"><b>bold</b>'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with launched() as browser:
-        yield browser
 
 
 def label_rows(page, rows):
