@@ -117,7 +117,7 @@ def _print(report: GateReport) -> None:
     for each in words.baseline_tables(report.baseline, narrow=True) if report.baseline else ():
         _section(*each)
     failures = [
-        ["\n  ".join([f.headline, *map(excerpt, (*f.reasons[:2], f'"{f.quote}"'))])]
+        ["\n  ".join([f.headline, *map(excerpt, (*f.reasons[:2], f"> {f.quote}"))])]
         for f in report.failures
     ]
     _section("Rows that did not pass", None, failures)

@@ -35,7 +35,7 @@ class Finding(Value):
     @property
     def quote(self) -> str:
         """The evidence, or the response where none was picked out."""
-        return (" … ".join(self.evidence) or self.response).strip('"')  # Callers add their own.
+        return " … ".join(self.evidence) or self.response
 
     def describe(self) -> str:
         quotes = (f'evidence: "{passage}"' for passage in self.evidence)
