@@ -1,7 +1,6 @@
 """From a golden set's judged rows to a calibration."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +8,8 @@ import numpy as np
 from judgekit.calibrating.audit import position_probe
 from judgekit.calibrating.checks import check_measurable, label_kind
 from judgekit.calibrating.criteria import LEAST_LABELS, agreement_by_criterion
-from judgekit.calibrating.fit import SOURCES, Fitted, forecast, train
+from judgekit.calibrating.disagreements import disagreements
+from judgekit.calibrating.fit import Fitted, forecast, train
 from judgekit.calibrating.golden import Golden
 from judgekit.calibrating.metrics import (
     confusion,
@@ -17,9 +17,9 @@ from judgekit.calibrating.metrics import (
     error_rates,
     finding,
     metrics,
-    side_names,
     with_rater_agreement,
 )
+from judgekit.calibrating.notes import machine_labelled, row_notes, rule_notes
 from judgekit.calibrating.opinions import Opinions
 from judgekit.calibrating.options import Goals
 from judgekit.calibrating.rows import (
@@ -31,19 +31,11 @@ from judgekit.calibrating.rows import (
     shuffled,
     to_arrays,
 )
-from judgekit.calibration.figures import Counts, Disagreement, Finding, Metrics, TrueRate
+from judgekit.calibration.figures import Counts, Finding, Metrics, TrueRate
 from judgekit.calibration.model import Calibration, LabelKind, Rule
-from judgekit.results.labels import row_variables
-from judgekit.results.model import JudgeInfo, Result
-from judgekit.samples.fields import listed
-from judgekit.samples.model import Sample
-from judgekit.statistics.agreement import balanced_accuracy, ranks
+from judgekit.statistics.agreement import balanced_accuracy
 from judgekit.statistics.corrected import corrected_rate
 from judgekit.statistics.intervals import Estimate, Floats, rate_interval
-
-_AS_WELL = 0.02
-_LONGEST = 600
-_FAR = 0.25
 
 
 def measure(opinions: Opinions, golden: Golden, goals: Goals) -> tuple[Calibration, Fitted]:
@@ -95,9 +87,9 @@ def measure(opinions: Opinions, golden: Golden, goals: Goals) -> tuple[Calibrati
     )
     notes = (
         *calibration.notes,
-        *_machine_labelled(golden.entries, opinions.judge),
-        *_row_notes(calibration, usable, fair),
-        *_rule_notes(calibration, fitted, goals),
+        *machine_labelled(golden.entries, opinions.judge),
+        *row_notes(calibration, usable, fair),
+        *rule_notes(calibration, fitted, goals),
     )
     if too_few:
         notes += (f"Criteria with under {LEAST_LABELS} labels have no figure: {too_few:,}.",)
@@ -184,138 +176,6 @@ def _metrics(rows: RowArrays, predictions: Predictions, cases: Sequence[Labelled
         return found
     before = balanced_accuracy(rows.labels, own, rows.groups)
     return found.replace(uncalibrated_balanced_accuracy=before)
-
-
-def _machine_labelled(entries: Iterable[LabelledRow], judge: JudgeInfo) -> Iterator[str]:
-    """Notes on the labels that an export took from a judge, which cannot show that it is right."""
-    by_judge: defaultdict[str, list[str]] = defaultdict(list)
-    for entry in entries:
-        if entry.label is not None and entry.sample.extra.get("labelled_by") == "judge":
-            by_judge[str(entry.sample.extra.get("labeller"))].append(entry.id)
-    for model, ids in by_judge.items():
-        rows = f"{len(ids):,} ({listed(ids)})"
-        if model in (judge.model, judge.name):
-            yield (
-                f"Rows that this judge labelled itself: {rows}. Its agreement with them proves "
-                "nothing. Have people label them, or export with --people-only."
-            )
-        else:
-            yield f"Rows that the judge {model} labelled, and no person: {rows}."
-
-
-def _row_notes(calibration: Calibration, cases: Sequence[LabelledRow], fair: bool) -> Iterator[str]:
-    counts = calibration.counts
-    if counts.unscored:
-        effect = "rank in the middle" if calibration.labels == "numeric" else "count as wrong"
-        reasons = Counter(case.reason for case in cases if case.score is None)
-        why = ", ".join(f"{reason} {count}" for reason, count in reasons.most_common())
-        yield f"Unscored rows {effect}: {counts.unscored} of {counts.rows} ({why})."
-    if counts.tied:
-        yield f"Ties, and even splits of the raters, are left out of agreement: {counts.tied}."
-    if counts.flagged and fair:
-        yield f"Labels of flagged rows are no fair sample, and are kept apart: {counts.flagged}."
-    if not fair:
-        yield (
-            f"{counts.flagged} of the labels are of flagged rows, which are no fair sample, so "
-            "the figures may not hold for the run. Label a random draw in `judgekit review`."
-        )
-    if calibration.true_rate:
-        yield "The true rate holds only if the labelled rows were drawn at random from all rows."
-
-
-def _rule_notes(calibration: Calibration, fitted: Fitted, goals: Goals) -> Iterator[str]:
-    rows, correlation = fitted.rows, calibration.metrics.rank_correlation
-    if correlation and correlation.high < 0:
-        yield (
-            "Scores fall as labels rise. Check the labels' direction: true, or a high number, "
-            "means that the score should be high (rules kept, trait present)."
-        )
-    errors = None if rows.answers else calibration.errors
-    if errors and errors.false_veto.low > 1 - goals.floor:
-        yield (
-            "The rubric fails many clean rows whatever their score, and no threshold can undo "
-            "that. --teach overrules it where the cause was only the judge's opinion."
-        )
-    if teaching := calibration.teaching:
-        chance = 0 if rows.kind == "numeric" else 0.5
-        for name, alone in teaching.shortcuts.items():
-            if alone.low > chance and alone.value >= teaching.untaught.value - _AS_WELL:
-                yield (
-                    f"With no judge, {SOURCES[name]} does as well as the untaught judge "
-                    f"({alone.value:.2f} against {teaching.untaught.value:.2f}). The labels may "
-                    "reward a shortcut, which a model that is trained on these scores would find."
-                )
-    if goals.trades_errors and rows.scored.any():
-        _, met = replace(rows, scores=fitted.predictions.scores).threshold(goals)
-        if not met:
-            yield "No threshold meets the stated precision or recall. The best balanced is used."
-
-
-def disagreements(
-    rows: RowArrays, predictions: Predictions, cases: Sequence[LabelledRow]
-) -> list[Disagreement]:
-    """The most confident first. For numeric labels, rows ranked a quarter of the set away or more.
-
-    `cases` are as the golden set has them, although `rows` may have some pairs swapped.
-    """
-    if rows.kind == "numeric":
-        distance = np.abs(ranks(rows.labels) - ranks(predictions.ranked))
-        badness = distance * rows.scored * (distance >= _FAR * len(rows))
-    else:
-        badness = np.nan_to_num(predictions.confidence) * (predictions.side != rows.labels)
-    found = []
-    for at in np.argsort(-badness, kind="stable")[: np.count_nonzero(badness)]:
-        case, side, score = cases[at], predictions.side[at], predictions.scores[at]
-        if as_number(case.label) != rows.labels[at]:
-            side, score = 1 - side, 1 - score
-        least = min(case.answers, key=lambda each: (not each.vetoes, each.own.kept), default=None)
-        turn = case.turns[least.turn] if least and case.turns else _deciding_turn(case)
-        if least and least.vetoes:
-            score = 0.0
-        elif turn and turn.vetoed and turn.score is not None and not least:
-            score = turn.score  # The fitted score is that of the worst turn with no veto.
-        quoted = (turn.sample.response or "",) if turn else case.responses
-        found.append(
-            Disagreement(
-                id=case.id,
-                criterion=least.own.id if least and least.own.applied else None,
-                reasons=case.label_reasons,
-                label=case.label,
-                verdict=side_names(rows).get(side),
-                score=score,
-                confidence=None if rows.kind == "numeric" else predictions.confidence[at],
-                prompt=_shortened((turn or case).sample.prompt),
-                responses=[_shortened(text) for text in quoted],
-                turn=turn.turn if turn else None,
-                sample=_judged_fields(case),
-                results=[_bare(result) for result in (*case.turns, case.result) if result],
-            )
-        )
-    return found
-
-
-def _deciding_turn(case: LabelledRow) -> Result | None:
-    def distance(turn: Result) -> tuple[bool, float]:
-        return turn.vetoed != case.vetoed, abs((turn.score or 0) - (case.score or 0))
-
-    return min(case.turns, key=distance, default=None)
-
-
-def _judged_fields(case: LabelledRow) -> Sample:
-    """The row's other columns stay out of a file that is passed around."""
-    sample = case.result.sample if case.result else case.sample
-    known = sample.model_dump(include=set(Sample.model_fields) - {"label"})
-    tools = {"tools": list(sample.tools)} if sample.tools else {}
-    return Sample(**tools | (row_variables(case.result) if case.result else {}) | known)
-
-
-def _bare(result: Result) -> Result:
-    dimensions = {name: d.replace(distribution=None) for name, d in result.dimensions.items()}
-    return result.replace(sample=Sample(id=result.id), distribution=None, dimensions=dimensions)
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
 
 
 def true_rate(
