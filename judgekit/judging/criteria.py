@@ -57,11 +57,14 @@ async def find(
         undecided = (c for c in criteria if isinstance(answers.given.get(c.when or ""), Unscored))
         with needed(0, 1):
             await answers.ask([c.ask for c in undecided if c.ask])
-    faults = _faults(criteria, answers) if answers.profile else {}
+    first = _first_look(criteria, answers) if answers.profile else {}
+    faults = {id: -logit(result.kept) for id, result in first.items() if result.applied}
     margins, results, missing = await margins_of(criteria, faults, answers), [], []
     for criterion in criteria:
         try:
-            result = _verdict(criterion, answers, margins.get(criterion.id, 0))
+            margin = margins.get(criterion.id, 0) if criterion.ask or criterion.when else 0
+            stands = criterion.id in first and not margin
+            result = first[criterion.id] if stands else _verdict(criterion, answers, margin)
             if result.broken and await _is_done_already(criterion, answers):
                 result = _result(criterion, "not_applicable")
             results.append(result)
@@ -112,14 +115,13 @@ def _less(chance: float, log_odds: float) -> float:
     return sigmoid(logit(chance) - log_odds) if log_odds and 0 < chance < 1 else chance
 
 
-def _faults(criteria: Sequence[Criterion], answers: YesNo) -> dict[str, float]:
-    """Before any margin, the log-odds that each rule is broken."""
-    faults = {}
+def _first_look(criteria: Sequence[Criterion], answers: YesNo) -> dict[str, CriterionResult]:
+    """By id, the verdicts before any margin."""
+    results = {}
     for criterion in criteria:
         with suppress(Unscored):
-            if (result := _verdict(criterion, answers, 0)).applied:
-                faults[criterion.id] = -logit(result.kept)
-    return faults
+            results[criterion.id] = _verdict(criterion, answers, 0)
+    return results
 
 
 async def _is_done_already(criterion: Criterion, answers: YesNo) -> bool:

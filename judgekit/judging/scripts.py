@@ -111,8 +111,7 @@ async def _draft(slot: _Slot, purpose: str, attempt: int, asker: Asker) -> Scrip
 def _kind(rule: Criterion) -> str:
     if not rule.when:
         return "always"
-    is_duty = bool(rule.check.keys() & {"require", "match"}) if rule.check else rule.want
-    return "duty" if is_duty == (rule.weight >= 0) else "limit"
+    return "duty" if rule.demands == (rule.weight >= 0) else "limit"
 
 
 def _asking(about: Mapping[str, Any], turns: int) -> Message:

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
-from operator import not_
 
 from judgekit.heads.model import Head, Inputs, States
 from judgekit.heads.profiles import Profile
@@ -40,11 +38,11 @@ class YesNo:
 
     async def about(self, asked: Sequence[tuple[Case, str]]) -> list[Answer]:
         """Each question comes with the part of the sample that it is to be asked of."""
-        is_main = [text == self.case.question for _, text in asked]
-        main = [main_answers([case], self.asker) for case, _ in compress(asked, is_main)]
-        wholes = (own if isinstance(own, Unscored) else own[0] for own in await each(main))
-        others = iter(await self._plain(list(compress(asked, map(not_, is_main)))))
-        return [next(wholes if own else others) for own in is_main]
+        main = self.case.question
+        found = await each(main_answers([case], self.asker) for case, text in asked if text == main)
+        wholes = (own if isinstance(own, Unscored) else own[0] for own in found)
+        others = iter(await self._plain([(case, text) for case, text in asked if text != main]))
+        return [next(wholes if text == main else others) for _, text in asked]
 
     async def _plain(self, asked: Sequence[tuple[Case, str]]) -> list[Answer]:
         questions = [case.ask(text) for case, text in asked]

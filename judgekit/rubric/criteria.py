@@ -83,10 +83,14 @@ class Criterion(Value):
         return self.want != (self.weight < 0)
 
     @property
+    def demands(self) -> bool:
+        """It is met by something that a reply has, and not by something that it lacks."""
+        return bool(self.check.keys() & {"require", "match"}) if self.check else self.want
+
+    @property
     def is_duty(self) -> bool:
         """It asks for something to be said or done, and is not a prohibition or a limit."""
-        wanted = self.want if self.ask else bool({"require", "match"} & set(self.check or ()))
-        return wanted and self.weight > 0
+        return self.is_compiled and self.demands and self.weight > 0
 
     @property
     def test(self) -> str:

@@ -2,6 +2,11 @@
 
 import re
 from collections.abc import Collection
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 TOKENS = {
     "bullets": ("bullet_list_open",),
@@ -23,13 +28,18 @@ _WITHIN_A_WORD = re.compile(r"(?<=[0-9A-Za-z])(?:\*+|\[)(?=[0-9A-Za-z])")
 
 def find_markdown(kinds: Collection[str], text: str) -> str | None:
     """The first line, or paragraph, that has one of these kinds."""
-    from markdown_it import MarkdownIt  # Few runs need it.
-
     wanted = {token for kind in kinds for token in TOKENS[kind]}
     lines = re.split(r"\r\n?|\n", text)
     plain = _WITHIN_A_WORD.sub(" ", _DOT.sub(r"\1- ", "\n".join(lines)))
-    for block in MarkdownIt("js-default").parse(plain):
+    for block in _parser().parse(plain):
         if block.map and wanted & {token.type for token in (block, *(block.children or ()))}:
             start, end = block.map
             return "\n".join(lines[start : end if block.children else start + 1]).strip()
     return None
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # Few runs need it.
+
+    return MarkdownIt("js-default")
